@@ -1,0 +1,74 @@
+package figures
+
+// A Figure describes a picture; it holds data only, so it can be stored and drawn again. Points that an axis cannot
+// show (NaN, ±Inf, zero on a log axis) are left out, never fatal.
+type Figure struct {
+	Name    string // file name without its ending
+	Title   string
+	Caption string // how to read it; shown under the picture in the report
+	Note    string // small print inside the picture, such as that its data are synthetic
+	Columns int    // panels per row; 0 chooses
+	SharedX bool   // all panels get one x range; with one column, a timeline of short, wide panels
+	SharedY bool
+	Panels  []Panel
+}
+
+// A Panel is one pair of axes, with either series or a heat map.
+type Panel struct {
+	Title  string
+	X, Y   Axis
+	Series []Series
+	Heat   *Heat
+	Marks  []Mark
+}
+
+// An Axis is numeric, or categorical when it has Categories: category i lies at i. A categorical y axis runs downwards.
+type Axis struct {
+	Label      string // with the unit: "mean wait (s)"
+	Log        bool
+	FromZero   bool
+	Categories []string
+	Min, Max   *float64 // nil fits the data
+}
+
+// Kind is how a series is drawn.
+type Kind string
+
+// The kinds of series. On a categorical axis, the series of a panel are moved apart so that they do not overlap.
+const (
+	Line       Kind = "line"        // YLow and YHigh give a band
+	Steps      Kind = "steps"       // holds each Y until the next X
+	Points     Kind = "points"      // the bounds give error bars, in y or in x
+	LinePoints Kind = "line-points" // points with error bars, joined
+	Bars       Kind = "bars"        // on a categorical axis, x or y; the bounds give error bars
+	Histogram  Kind = "histogram"   // filled bins from XLow to XHigh, of height Y
+	Stacked    Kind = "stacked"     // areas piled on the earlier Stacked series, which have the same X
+)
+
+// A Series is one set of points. Within a figure, series of one name share a colour, a marker and a legend entry.
+type Series struct {
+	Name        string // "" has no legend entry
+	Kind        Kind
+	X, Y        []float64
+	XLow, XHigh []float64 // optional bounds, absolute
+	YLow, YHigh []float64
+	Labels      []string // optional text beside each point
+	Hollow      []bool   // optional: points to distrust, such as cells with no steady state
+	Dashed      bool
+	Muted       bool // grey: context, not a contender
+}
+
+// A Heat map colours Values[y][x] on two categorical axes. NaN is drawn as an empty cell.
+type Heat struct {
+	Values [][]float64
+	Text   [][]string // printed in the cells; optional
+	Label  string     // what the colour means
+	Log    bool
+}
+
+// A Mark is a reference line across a panel.
+type Mark struct {
+	Vertical bool
+	At       float64
+	Label    string
+}

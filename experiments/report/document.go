@@ -1,0 +1,49 @@
+package report
+
+import (
+	"io"
+
+	"harness/experiments/figures"
+	"harness/stats"
+	"harness/traces"
+)
+
+// A Document is everything that an experiment found. One renderer turns it into terminal text, JSON, files and HTML.
+// All its text is plain text, never markup.
+type Document struct {
+	Title    string
+	Answer   []string // the finding in words, a sentence or two each; every rendering opens with it
+	Sections []Section
+	Warnings []stats.Warning
+	Notes    []string // how the numbers were made: the trace, the warm-up, the test used
+
+	// Synthetic, if set, says that the data are a stand-in and how to use real ones. Every output repeats it.
+	Synthetic string
+
+	Fields   map[string]any // further top-level keys of the JSON output
+	Files    []File
+	Manifest Manifest
+}
+
+// A Section is one part of the report.
+type Section struct {
+	Title        string
+	Text         []string // paragraphs, for the report only
+	Preformatted string   // shown as it is, in the terminal too
+	Tables       []Table
+	Figures      []figures.Figure
+}
+
+// A File is an output that is neither table nor figure, such as latency.yaml.
+type File struct {
+	Name  string
+	Write func(w io.Writer) error
+}
+
+// A Manifest records what produced a result folder. The renderer adds the format version.
+type Manifest struct {
+	Command string        `json:"command"`
+	Version string        `json:"version"`         // of the program
+	Study   any           `json:"study,omitempty"` // the resolved study, as plain maps, lists and scalars
+	Inputs  []traces.File `json:"inputs"`
+}

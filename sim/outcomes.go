@@ -1,0 +1,41 @@
+package sim
+
+import "harness/stats"
+
+// Status is how a request ended. Every request ends in exactly one way.
+type Status uint8
+
+// The ways in which a request ends.
+const (
+	Finished Status = iota + 1
+	Dropped         // lost to a full queue, a time-out or a replica's removal
+	Rejected        // refused: it can never fit, or a cap on requests in flight was reached
+)
+
+// String returns the spelling used in requests.csv.
+func (s Status) String() string {
+	return [...]string{"unfinished", "finished", "dropped", "rejected"}[s]
+}
+
+// Outcomes says what became of each request, as columns indexed like the workload. A moment that never came is NaN.
+type Outcomes struct {
+	Arrival []float64 // when it was sent; the workload's own column unless the loop is closed
+	Start   []float64 // when it first got service
+	Finish  []float64 // NaN unless Finished
+	Status  []Status
+
+	// Token-level systems only; nil for a queue.
+	FirstToken  []float64
+	Preemptions []int32
+	Replica     []int32 // -1 when it reached none; nil for a single engine
+
+	// End closes the measured window, which opens at Arrival[Run.Warmup]: the moment at which the last request ended.
+	End float64
+
+	// Values holds what only the simulator can measure over that window, by the names of System.Metrics, and by
+	// TenantMetric for those that are given per tenant. It may lack what Run.Wants does not ask for.
+	Values map[string]float64
+
+	// Warnings are doubts about this run. Equal doubts must have equal text, so that they merge across runs.
+	Warnings []stats.Warning
+}

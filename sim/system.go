@@ -1,0 +1,52 @@
+package sim
+
+import "harness/stats"
+
+// A System is a configured queue, engine or fleet. It is immutable and safe for concurrent use.
+type System interface {
+	Traits() Traits
+	// Metrics lists what its simulators put in Outcomes.Values.
+	Metrics() []Metric
+	// NewSimulator returns a simulator for one goroutine.
+	NewSimulator() Simulator
+}
+
+// Traits are the facts about a system that hold for every run.
+type Traits struct {
+	Tokens   bool            // works token by token: reads prompts and gives first-token times
+	Bounded  bool            // limits its backlog, so that it has a steady state at any load
+	Warnings []stats.Warning // doubts about every run, such as an uncalibrated step time
+}
+
+// A Simulator plays runs one after another, and may reuse its memory: outcomes are valid until its next run.
+type Simulator interface {
+	Simulate(run Run) (*Outcomes, error)
+}
+
+// A Run is one workload to be played.
+type Run struct {
+	Workload *Workload
+	Streams  Streams
+	Warmup   int // leading requests that are played but not measured; less than Workload.Len()
+	Limits   Limits
+
+	// Wanted holds the names of the metrics that will be read, without tenants; nil means all.
+	Wanted map[string]bool
+}
+
+// Wants reports whether any of the named metrics will be read.
+func (r Run) Wants(names ...string) bool {
+	for _, name := range names {
+		if r.Wanted == nil || r.Wanted[name] {
+			return true
+		}
+	}
+	return false
+}
+
+// Limits are the latencies within which one request counts as good. Zero means no limit.
+type Limits struct {
+	TTFT float64 `yaml:"ttft" above:"0" doc:"Seconds to the first token."`
+	TPOT float64 `yaml:"tpot" above:"0" doc:"Seconds per output token after the first."`
+	E2E  float64 `yaml:"e2e" above:"0" doc:"Seconds from arrival to the last token."`
+}

@@ -1,0 +1,2 @@
+// Package stats holds the intervals, tests and selection procedures. It sees numbers only.
+package stats
