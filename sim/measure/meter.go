@@ -1,0 +1,158 @@
+package measure
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"harness/sim"
+)
+
+// Diagnostics say how far the metrics of a run can be trusted.
+type Diagnostics struct {
+	Finished, Dropped, Rejected int // among the measured requests
+
+	// Growth is the elasticity of the number of requests in the system with respect to the age of the run, between
+	// the two halves of the measured arrivals. It scatters around 0 in a steady state, and is near 1 when the backlog
+	// grows in proportion to time. One run is noisy: judge the mean of several.
+	Growth float64
+}
+
+// A Meter measures a fixed list of metrics, run after run. It keeps its memory, so each goroutine needs its own.
+type Meter struct {
+	names  []string
+	groups []group // the first is all requests
+	wanted map[string]bool
+
+	column   []float64 // one span of the measured requests
+	selector selector
+	busy     []stretch // by replica
+}
+
+// A group is the metrics asked of one tenant, or of all requests.
+type group struct {
+	tenant string
+	asks   []ask
+}
+
+type ask struct {
+	index int // in the meter's list
+	slot  slot
+}
+
+// NewMeter returns a meter of the named metrics, each of which may be restricted to a tenant as by [sim.TenantMetric].
+func NewMeter(metrics []string) *Meter {
+	m := &Meter{names: slices.Clone(metrics), groups: []group{{}}, wanted: map[string]bool{}}
+	for i, full := range metrics {
+		name, tenant, _ := strings.Cut(full, "@")
+		m.wanted[name] = true
+		g := slices.IndexFunc(m.groups, func(g group) bool { return g.tenant == tenant })
+		if g < 0 {
+			g, m.groups = len(m.groups), append(m.groups, group{tenant: tenant})
+		}
+		m.groups[g].asks = append(m.groups[g].asks, ask{i, slotNamed(name)})
+	}
+	if m.wanted[utilization.metric().Name] {
+		m.wanted[replicasMean] = true
+	}
+	return m
+}
+
+// Wanted returns the value for [sim.Run.Wanted]. The caller must not change it.
+func (m *Meter) Wanted() map[string]bool { return m.wanted }
+
+// Measure fills values, in the order of the meter's metrics. A value in out.Values wins over the meter's own. A metric
+// that the run leaves undefined, such as a latency when nothing finished, is NaN.
+func (m *Meter) Measure(run sim.Run, out *sim.Outcomes, values []float64) Diagnostics {
+	for i := range m.names {
+		values[i] = math.NaN()
+	}
+	if run.Warmup >= len(out.Arrival) {
+		return Diagnostics{}
+	}
+	all := sample{run: run, out: out}
+	all.from, all.to = Window(run, out)
+	var diagnostics Diagnostics
+	for i, g := range m.groups {
+		var need [slots]bool
+		for _, a := range g.asks {
+			if value, ok := out.Values[m.names[a.index]]; ok {
+				values[a.index] = value
+			} else if a.slot != foreign {
+				need[a.slot] = true
+			}
+		}
+		s, found := all, true
+		if i > 0 {
+			s, found = all.ofTenant(g.tenant)
+		}
+		if !found {
+			continue
+		}
+		totals := s.tally()
+		if i == 0 {
+			diagnostics = Diagnostics{totals.finished, totals.dropped, totals.rejected, totals.growth}
+		}
+		results := m.results(&s, totals, &need)
+		for _, a := range g.asks {
+			if a.slot != foreign && need[a.slot] {
+				values[a.index] = results[a.slot]
+			}
+		}
+	}
+	return diagnostics
+}
+
+// results works out the needed metrics of a sample.
+func (m *Meter) results(s *sample, t totals, need *[slots]bool) (r [slots]float64) {
+	length, measured := s.to-s.from, float64(t.finished+t.dropped+t.rejected)
+	r[slotOf(wait, mean)] = ratio(t.wait, float64(t.finished))
+	r[slotOf(e2e, mean)] = ratio(t.e2e, float64(t.finished))
+	r[queueLength] = ratio(t.waitingArea, length)
+	r[inSystem] = ratio(t.presentArea, length)
+	r[throughput] = ratio(float64(t.departures), length)
+	r[dropRate] = ratio(float64(t.dropped+t.rejected), measured)
+	for of := range spans {
+		ownMean := of > e2e && need[slotOf(of, mean)]
+		tails := need[slotOf(of, p50)] || need[slotOf(of, p95)] || need[slotOf(of, p99)]
+		if !ownMean && !tails {
+			continue
+		}
+		m.column = s.durations(of, m.column)
+		if ownMean {
+			r[slotOf(of, mean)] = ratio(sum(m.column), float64(len(m.column)))
+		}
+		if tails {
+			q := m.selector.percentiles(m.column)
+			copy(r[slotOf(of, p50):], q[:])
+		}
+	}
+	if need[outputThroughput] {
+		r[outputThroughput] = ratio(s.tokensDelivered(), length)
+	}
+	if need[goodput] || need[sloAttainment] {
+		inWindow, ofMeasured := s.good()
+		r[goodput], r[sloAttainment] = ratio(float64(inWindow), length), ratio(float64(ofMeasured), measured)
+	}
+	if need[preemptions] {
+		r[preemptions] = s.preemptions()
+	}
+	if need[utilization] {
+		r[utilization] = m.utilization(s)
+	}
+	return r
+}
+
+func ratio(amount, per float64) float64 {
+	if per > 0 {
+		return amount / per
+	}
+	return math.NaN()
+}
+
+func sum(values []float64) (total float64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}

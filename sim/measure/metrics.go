@@ -1,0 +1,145 @@
+// Package measure turns the outcomes of a run into metrics, in the same way for a queue, an engine and a fleet.
+//
+// Latencies and shares are taken over the requests after the warm-up, however late they end. Rates and time averages
+// are taken over the [Window], whichever requests they come from.
+package measure
+
+import (
+	"slices"
+	"strings"
+
+	"harness/sim"
+)
+
+// A span is a duration that each finished request has.
+type span int
+
+const (
+	wait span = iota
+	e2e
+	ttft
+	tpot
+	prefill
+	decode
+	spans
+)
+
+func (s span) name() string {
+	return [...]string{"wait", "e2e", "ttft", "tpot", "prefill", "decode"}[s]
+}
+
+func (s span) label() string {
+	return [...]string{"wait", "end-to-end latency", "time to first token", "time per output token", "prefill time", "decode time"}[s]
+}
+
+// A statistic sums up a span over the measured requests.
+type statistic int
+
+const (
+	mean statistic = iota
+	p50
+	p95
+	p99
+	statistics
+)
+
+func (s statistic) name() string  { return [...]string{"mean", "p50", "p95", "p99"}[s] }
+func (s statistic) label() string { return [...]string{"mean", "median", "p95", "p99"}[s] }
+
+// A slot is a metric's place among the results of one group of requests. The statistics of the spans come first.
+type slot int
+
+const (
+	queueLength slot = slot(spans)*slot(statistics) + iota
+	inSystem
+	utilization
+	throughput
+	outputThroughput
+	goodput
+	sloAttainment
+	dropRate
+	preemptions
+	slots
+	foreign slot = -1 // only the system can measure it
+)
+
+func slotOf(s span, of statistic) slot { return slot(s)*slot(statistics) + slot(of) }
+
+func (s slot) metric() sim.Metric {
+	switch s {
+	case queueLength:
+		return sim.Metric{Name: "queue_length", Label: "requests waiting", Better: sim.Lower}
+	case inSystem:
+		return sim.Metric{Name: "in_system", Label: "requests in the system", Better: sim.Lower}
+	case utilization:
+		return sim.Metric{Name: "utilization", Label: "utilisation"}
+	case throughput:
+		return sim.Metric{Name: "throughput", Label: "throughput", Unit: "req/s", Better: sim.Higher, PerTenant: true}
+	case outputThroughput:
+		return sim.Metric{Name: "output_throughput", Label: "output throughput", Unit: "tok/s", Better: sim.Higher, PerTenant: true}
+	case goodput:
+		return sim.Metric{Name: "goodput", Label: "goodput", Unit: "req/s", Better: sim.Higher, PerTenant: true}
+	case sloAttainment:
+		return sim.Metric{Name: "slo_attainment", Label: "share of requests within their limits", Better: sim.Higher, PerTenant: true}
+	case dropRate:
+		return sim.Metric{Name: "drop_rate", Label: "share of requests lost", Better: sim.Lower, PerTenant: true}
+	case preemptions:
+		return sim.Metric{Name: "preemptions", Label: "preemptions", Better: sim.Lower, PerTenant: true}
+	}
+	of, stat := span(s/slot(statistics)), statistic(s%slot(statistics))
+	return sim.Metric{Name: of.name() + "_" + stat.name(), Label: stat.label() + " " + of.label(), Unit: "s", Better: sim.Lower, PerTenant: true}
+}
+
+func slotNamed(name string) slot {
+	for s := range slots {
+		if s.metric().Name == name {
+			return s
+		}
+	}
+	return foreign
+}
+
+// Available lists the metrics of a system in display order, the natural lead first. Where the system describes a
+// metric itself, its description is the one given.
+func Available(system sim.System, limits sim.Limits) []sim.Metric {
+	var list []sim.Metric
+	add := func(these ...slot) {
+		for _, s := range these {
+			list = append(list, s.metric())
+		}
+	}
+	addSpans := func(these ...span) {
+		for _, s := range these {
+			add(slotOf(s, mean), slotOf(s, p50), slotOf(s, p95), slotOf(s, p99))
+		}
+	}
+	own := system.Metrics()
+	if system.Traits().Tokens {
+		addSpans(ttft, tpot)
+		for _, metric := range own {
+			if strings.HasPrefix(metric.Name, "itl_") {
+				list = append(list, metric)
+			}
+		}
+		addSpans(e2e, wait, prefill, decode)
+		add(queueLength, inSystem, utilization, throughput, outputThroughput, goodput)
+		if limits != (sim.Limits{}) {
+			add(sloAttainment)
+		}
+		add(dropRate, preemptions)
+	} else {
+		addSpans(wait, e2e)
+		add(queueLength, inSystem, utilization, throughput, dropRate)
+		if limits.E2E > 0 {
+			add(goodput, sloAttainment)
+		}
+	}
+	for _, metric := range own {
+		if i := slices.IndexFunc(list, func(m sim.Metric) bool { return m.Name == metric.Name }); i >= 0 {
+			list[i] = metric
+		} else {
+			list = append(list, metric)
+		}
+	}
+	return list
+}

@@ -1,0 +1,135 @@
+package measure
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// The leading bits of a positive float order it, so they serve as the index of a histogram with 32 buckets to the
+// octave. Bucket 0 holds zero alone; the next and the last also hold whatever lies outside 2^-16 s to 2^16 s.
+const (
+	buckets     = 1024
+	bucketShift = 52 - 5
+	bucketBase  = (1023 - 16) << 5
+)
+
+func bucketOf(duration float64) int64 {
+	key := int64(math.Float64bits(duration))
+	return min(max(key>>bucketShift-bucketBase, 1), buckets-1, max(key, 0)) & (buckets - 1)
+}
+
+// A selector finds exact percentiles without sorting: a histogram tells which few buckets hold them, and quickselect
+// runs on the contents of those alone.
+type selector struct {
+	count [buckets]uint32
+	keep  [buckets]uint8
+}
+
+// percentiles returns the median, p95 and p99 of durations, which it overwrites. Like NumPy, it interpolates linearly
+// at position (n-1)·p of the sorted values.
+func (s *selector) percentiles(durations []float64) (result [3]float64) {
+	n := len(durations)
+	if n == 0 {
+		return [3]float64{math.NaN(), math.NaN(), math.NaN()}
+	}
+	var ranks [6]int // of the two neighbours of each percentile
+	var weights [3]float64
+	for i, p := range [3]float64{0.5, 0.95, 0.99} {
+		position := float64(n-1) * p
+		below := int(position)
+		ranks[2*i], ranks[2*i+1], weights[i] = below, min(below+1, n-1), position-float64(below)
+	}
+	var neighbours [6]float64
+	if n <= buckets/8 {
+		slices.Sort(durations)
+		for i, rank := range ranks {
+			neighbours[i] = durations[rank]
+		}
+	} else {
+		durations = s.narrow(durations, &ranks)
+		placed := 0 // durations[:placed] are no greater than the rest
+		for i, rank := range ranks {
+			if rank >= placed {
+				place(durations[placed:], rank-placed)
+				placed = rank + 1
+			}
+			if rank >= 0 {
+				neighbours[i] = durations[rank]
+			}
+		}
+	}
+	for i, weight := range weights {
+		result[i] = neighbours[2*i] + weight*(neighbours[2*i+1]-neighbours[2*i])
+	}
+	return result
+}
+
+// narrow keeps only the buckets that hold the ascending ranks, and renumbers those to match. A rank whose value is
+// zero becomes -1.
+func (s *selector) narrow(durations []float64, ranks *[6]int) []float64 {
+	clear(s.count[:])
+	clear(s.keep[:])
+	for _, d := range durations {
+		s.count[bucketOf(d)]++
+	}
+	bucket, through, discarded := 0, int(s.count[0]), 0
+	for i, rank := range ranks {
+		for through <= rank {
+			if s.keep[bucket] == 0 {
+				discarded += int(s.count[bucket])
+			}
+			bucket++
+			through += int(s.count[bucket])
+		}
+		ranks[i] = -1
+		if bucket > 0 {
+			s.keep[bucket], ranks[i] = 1, rank-discarded
+		}
+	}
+	kept := 0
+	for _, d := range durations {
+		durations[kept] = d
+		kept += int(s.keep[bucketOf(d)])
+	}
+	return durations[:kept]
+}
+
+// place reorders values so that values[rank] is as it would be after sorting, with none greater before it and none
+// smaller after it.
+func place(values []float64, rank int) {
+	for tries := 2 * bits.Len(uint(len(values))); len(values) > 4 && tries > 0; tries-- {
+		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
+		pivot := max(min(a, b), min(max(a, b), c))
+		if rank == 0 {
+			pivot = slices.Min(values)
+		}
+		below := partition(values, pivot)
+		if rank < below {
+			values = values[:below]
+			continue
+		}
+		if below == 0 { // the pivot is the minimum: split off all its copies
+			below = partition(values, math.Nextafter(pivot, math.Inf(1)))
+			if rank < below {
+				return
+			}
+		}
+		values, rank = values[below:], rank-below
+	}
+	slices.Sort(values)
+}
+
+// partition moves the values below the pivot to the front and counts them. It swaps every value, which is cheaper
+// than a branch that cannot be predicted.
+func partition(values []float64, pivot float64) (below int) {
+	for i, v := range values {
+		values[i], values[below] = values[below], v
+		var step int
+		if v < pivot {
+			step = 1
+		}
+		below += step
+	}
+	return below
+}
