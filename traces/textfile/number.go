@@ -1,0 +1,185 @@
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ErrAmbiguous is wrapped by the error for a number like 1,234 when the decimal mark is not known.
+var ErrAmbiguous = errors.New("could have a decimal mark or a thousands mark")
+
+// A Notation says how numbers are written. Thousands may be grouped with the other mark, spaces or apostrophes.
+type Notation struct {
+	// Decimal is '.' or ','. At 0 each number speaks for itself, and one like 1,234 or 1.234 is refused.
+	Decimal byte
+	// pointLikely reads 1.234 as a fraction even so, as is safe in a file that shows no sign of decimal commas.
+	pointLikely bool
+}
+
+// Float reads a finite number.
+func (n Notation) Float(cell []byte) (float64, error) {
+	if x, ok := n.short(cell); ok {
+		return x, nil
+	}
+	text, err := n.Plain(cell)
+	if err != nil {
+		return 0, err
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	switch {
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		return 0, fmt.Errorf("%s is not a finite number", Quote(cell))
+	case err != nil || strings.ContainsAny(text, "xX_"):
+		return 0, fmt.Errorf("%s is not a number", Quote(cell))
+	}
+	return x, nil
+}
+
+// short reads up to 15 digits with at most one decimal mark. Both terms of the quotient are exact, so it is rounded correctly.
+func (n Notation) short(cell []byte) (float64, bool) {
+	if len(cell) == 0 || len(cell) > 15 {
+		return 0, false
+	}
+	digits, mark := uint64(0), -1
+	for i, c := range cell {
+		switch {
+		case c-'0' <= 9:
+			digits = digits*10 + uint64(c-'0')
+		case c == n.Decimal && c != 0 && mark < 0 && i > 0:
+			mark = i
+		default:
+			return 0, false
+		}
+	}
+	if mark < 0 {
+		return float64(digits), true
+	}
+	return float64(digits) / math.Pow10(len(cell)-1-mark), true
+}
+
+// Plain rewrites a number with a decimal point and no thousands marks. Other text comes back as it is, or as an error.
+func (n Notation) Plain(cell []byte) (string, error) {
+	text := string(cell)
+	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '\'' || r > '~' }) {
+		text = strings.Map(plainRune, text)
+	}
+	mark := n.Decimal
+	if mark == 0 {
+		shown, ambiguous := decimalMark(text)
+		if ambiguous && (!n.pointLikely || strings.Contains(text, ",")) {
+			return "", fmt.Errorf("%s %w", Quote(cell), ErrAmbiguous)
+		}
+		if mark = '.'; shown == ',' {
+			mark = ','
+		}
+	}
+	whole, fraction, hasFraction := strings.Cut(text, string(rune(mark)))
+	if at := strings.IndexAny(whole, ".,'"); at >= 0 {
+		groups := strings.Split(whole, whole[at:at+1])
+		if !leadingGroup(groups[0]) || slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 || !allDigits(g) }) {
+			return "", fmt.Errorf("%s is not a number with %q as its decimal mark", Quote(cell), mark)
+		}
+		whole = strings.Join(groups, "")
+	} else if mark == '.' {
+		return text, nil
+	}
+	if hasFraction {
+		return whole + "." + fraction, nil
+	}
+	return whole, nil
+}
+
+func plainRune(r rune) rune {
+	switch r {
+	case ' ', '\u00a0', '\u2009', '\u202f', '’':
+		return '\''
+	case '−':
+		return '-'
+	}
+	return r
+}
+
+// decimalMark returns the mark that a number shows by itself, or 0 if it has none or is ambiguous.
+func decimalMark(text string) (mark byte, ambiguous bool) {
+	last := strings.LastIndexAny(text, ".,")
+	if last < 0 {
+		return 0, false
+	}
+	mark = text[last]
+	switch {
+	case strings.IndexByte(text, mark) < last: // repeated, so it groups thousands
+		return otherMark(mark), false
+	case leadingGroup(text[:last]) && len(text)-last == 4 && allDigits(text[last+1:]):
+		return 0, true
+	}
+	return mark, false
+}
+
+func otherMark(mark byte) byte { return '.' + ',' - mark }
+
+func leadingGroup(s string) bool {
+	s = strings.TrimLeft(s, "+-")
+	return len(s) >= 1 && len(s) <= 3 && s[0] != '0' && allDigits(s)
+}
+
+func allDigits(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+func notationOf(rows [][]string, delimiter byte, column int, whole []int) Notation {
+	own, all := map[byte]bool{}, map[byte]bool{}
+	for _, row := range rows {
+		for c, cell := range row {
+			mark, ambiguous := decimalMark(cell)
+			if ambiguous && slices.Contains(whole, c) && !strings.HasSuffix(cell, "000") {
+				// A whole number has no fraction. Among commas, though, 1.234 is more likely a wrong value.
+				if group := cell[len(cell)-4]; group == ',' || delimiter != ',' {
+					mark = otherMark(group)
+				}
+			}
+			if mark == 0 || all[mark] && (c != column || own[mark]) {
+				continue
+			}
+			if _, err := (Notation{Decimal: mark}).Float([]byte(cell)); err == nil {
+				all[mark], own[mark] = true, own[mark] || c == column
+			}
+		}
+	}
+	for _, seen := range []map[byte]bool{own, all} {
+		switch {
+		case seen['.'] && !seen[',']:
+			return Notation{Decimal: '.'}
+		case seen[','] && !seen['.']:
+			return Notation{Decimal: ','}
+		}
+	}
+	return Notation{pointLikely: delimiter != ';' && !all[',']}
+}
+
+// Missing reports whether a cell is blank or holds a usual word for "no value", such as NA, NaN or null.
+func Missing(cell []byte) bool {
+	if len(cell) == 0 {
+		return true
+	}
+	if len(cell) > 4 || cell[0]-'0' <= 9 {
+		return false
+	}
+	switch strings.ToLower(string(cell)) {
+	case "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-":
+		return true
+	}
+	return false
+}
+
+// Quote returns a cell in quotes for a message, cut short if it is long.
+func Quote(cell []byte) string {
+	const longest = 60
+	if len(cell) > longest {
+		return strconv.Quote(strings.ToValidUTF8(string(cell[:longest]), "") + "…")
+	}
+	return strconv.Quote(string(cell))
+}

@@ -1,0 +1,111 @@
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"harness/traces"
+)
+
+// A Scanner streams the rows of a table whose cells are parted by commas, semicolons, tabs or bars.
+// It passes over title rows, blank rows, # comments and repeats of the header.
+type Scanner struct {
+	split      splitter
+	header     []string
+	headerLine int
+	sample     [][]string
+	err        error
+}
+
+// NewScanner reads up to the header of UTF-8 text with \n line ends, such as [NewReader] gives. The header is the first
+// row that isHeader accepts; if that is nil or accepts none, it is the first row as wide as the table.
+// The name is for error messages.
+func NewScanner(name string, text io.Reader, isHeader func(cells []string) bool) (*Scanner, error) {
+	in := bufio.NewReaderSize(text, sampleBytes)
+	sample, err := in.Peek(sampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if bytes.IndexByte(sample, 0) >= 0 {
+		return nil, &traces.Error{File: name, Problem: notText}
+	}
+	if end := bytes.LastIndexByte(sample, '\n'); err == nil && end > 0 {
+		sample = sample[:end]
+	}
+	found := findShape(sample, isHeader)
+	s := &Scanner{split: splitter{name: name, in: in, delimiter: found.delimiter}}
+	for range found.header + 1 {
+		if err := s.split.next(); errors.Is(err, io.EOF) {
+			return nil, &traces.Error{File: name, Problem: "the file is empty"}
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	s.header, s.headerLine = texts(s.split.cells[:usedWidth(s.split.cells)]), s.split.line
+	for _, record := range found.records[min(found.header+1, len(found.records)):] {
+		if len(record) >= len(s.header) {
+			s.sample = append(s.sample, record[:len(s.header)])
+		}
+	}
+	return s, nil
+}
+
+// Header returns the names of the columns, and the line that they are on.
+func (s *Scanner) Header() (names []string, line int) { return s.header, s.headerLine }
+
+// Sample returns a column's cells in the first rows of the table, without consuming them.
+func (s *Scanner) Sample(column int) []string {
+	cells := make([]string, len(s.sample))
+	for i, record := range s.sample {
+		cells[i] = record[column]
+	}
+	return cells
+}
+
+// Scan moves to the next row. It returns false at the end, or at an error that [Scanner.Err] then gives.
+func (s *Scanner) Scan() bool {
+	for s.err == nil {
+		if s.err = s.split.next(); s.err != nil {
+			break
+		}
+		cells, width := s.split.cells, len(s.header)
+		switch {
+		case len(cells) >= width && usedWidth(cells) <= width:
+			if !slices.EqualFunc(cells[:width], s.header, func(a []byte, b string) bool { return string(a) == b }) {
+				return true
+			}
+		case bytes.HasPrefix(cells[0], []byte{'#'}):
+		case len(cells) < width:
+			s.err = &traces.Error{File: s.split.name, Line: s.split.line, Column: s.header[len(cells)], Problem: fmt.Sprintf(
+				"the row ends after %d of %d columns; the file may be cut short: complete the row or remove it", len(cells), width)}
+		default:
+			s.err = s.split.errorf("the row has %d columns and the header has %d; put quotes around a cell that holds %q",
+				usedWidth(cells), width, s.split.delimiter)
+		}
+	}
+	return false
+}
+
+// Cells returns the row's cells, one per column, trimmed and unquoted. They are valid until the next Scan.
+func (s *Scanner) Cells() [][]byte { return s.split.cells[:len(s.header)] }
+
+// Line returns the line on which the row starts.
+func (s *Scanner) Line() int { return s.split.line }
+
+// Err returns the error that ended the scan, or nil at the end of the text.
+func (s *Scanner) Err() error {
+	if errors.Is(s.err, io.EOF) {
+		return nil
+	}
+	return s.err
+}
+
+// Notation returns how a column writes numbers, judging by its first rows or, if they leave it open, by the other
+// columns. Naming the columns that hold whole numbers helps: there, 1,234 cannot have a decimal comma.
+func (s *Scanner) Notation(column int, whole ...int) Notation {
+	return notationOf(s.sample, s.split.delimiter, column, whole)
+}

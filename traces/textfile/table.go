@@ -1,0 +1,79 @@
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"harness/traces"
+)
+
+// A Table is a small table of text, held whole.
+type Table struct {
+	Name   string
+	Header []string
+	Rows   [][]string // each as long as Header
+	Lines  []int      // where each row starts
+
+	headerLine int
+	delimiter  byte
+}
+
+// ReadTable reads a table in any form that [NewReader] and [Scanner] accept. Faults are of type [traces.Error].
+func ReadTable(name string, r io.Reader) (*Table, error) {
+	s, err := NewScanner(name, NewReader(r), nil)
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Name: name, Header: s.header, headerLine: s.headerLine, delimiter: s.split.delimiter}
+	for s.Scan() {
+		t.Rows, t.Lines = append(t.Rows, texts(s.Cells())), append(t.Lines, s.Line())
+	}
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	if len(t.Rows) == 0 {
+		return nil, &traces.Error{File: name, Line: s.headerLine, Problem: "the table has a header and no rows"}
+	}
+	return t, nil
+}
+
+// Column returns the index of the column with exactly this name or, failing that, with the same [Fold].
+func (t *Table) Column(name string) (int, error) {
+	for _, same := range []func(string) bool{
+		func(have string) bool { return have == name },
+		func(have string) bool { return Fold(have) == Fold(name) && Fold(name) != "" },
+	} {
+		if i := slices.IndexFunc(t.Header, same); i >= 0 {
+			if slices.ContainsFunc(t.Header[i+1:], same) {
+				return 0, &traces.Error{File: t.Name, Line: t.headerLine, Column: name, Problem: "two columns have this name; rename one"}
+			}
+			return i, nil
+		}
+	}
+	return 0, &traces.Error{File: t.Name, Line: t.headerLine, Column: name, Problem: fmt.Sprintf("there is no such column; the table has %q", t.Header)}
+}
+
+// Numbers reads a column of finite numbers, with NaN where a cell is [Missing].
+func (t *Table) Numbers(column int) ([]float64, error) {
+	notation := notationOf(t.Rows, t.delimiter, column, nil)
+	values := make([]float64, len(t.Rows))
+	for i, row := range t.Rows {
+		cell := []byte(row[column])
+		if Missing(cell) {
+			values[i] = math.NaN()
+			continue
+		}
+		var err error
+		if values[i], err = notation.Float(cell); err != nil {
+			problem := err.Error()
+			if errors.Is(err, ErrAmbiguous) {
+				problem += "; save the table with commas between cells, decimal points and no thousands marks"
+			}
+			return nil, &traces.Error{File: t.Name, Line: t.Lines[i], Column: t.Header[column], Problem: problem}
+		}
+	}
+	return values, nil
+}
