@@ -54,3 +54,22 @@ func join(parent, key string) string {
 	}
 	return parent + "." + key
 }
+
+// At gives an [Error] its place, unless it has one. Other errors, and nil, pass through.
+func At(where string, err error) error {
+	var e *Error
+	if !errors.As(err, &e) || e.Where != "" {
+		return err
+	}
+	return &Error{Where: where, Key: e.Key, Problem: e.Problem}
+}
+
+// Locate is [At] with the place where the error's key, or else its nearest parent, is written in the document.
+func (v *Value) Locate(err error) error {
+	var e *Error
+	if !errors.As(err, &e) {
+		return err
+	}
+	found, _ := v.Find(e.Key)
+	return At(found.where, err)
+}

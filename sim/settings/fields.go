@@ -1,0 +1,86 @@
+package settings
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// A field is one key of a struct.
+type field struct {
+	key       string
+	index     []int
+	typ       reflect.Type
+	tag       reflect.StructTag
+	shorthand bool
+}
+
+// fieldsOf lists the keys of a struct, with those of inlined structs in their place.
+func fieldsOf(t reflect.Type) []field {
+	var fields []field
+	for i := range t.NumField() {
+		f := t.Field(i)
+		key, option, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		switch {
+		case option == "inline":
+			for _, inner := range fieldsOf(f.Type) {
+				inner.index = append([]int{i}, inner.index...)
+				fields = append(fields, inner)
+			}
+		case f.IsExported() && key != "" && key != "-":
+			fields = append(fields, field{key: key, index: []int{i}, typ: f.Type, tag: f.Tag, shorthand: option == "shorthand"})
+		}
+	}
+	return fields
+}
+
+// findField returns the field with a key, or an error that names the nearest key. Parent is the struct's own key.
+func findField(fields []field, key, where, parent string) (field, error) {
+	if i := slices.IndexFunc(fields, func(f field) bool { return f.key == key }); i >= 0 {
+		return fields[i], nil
+	}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.key
+	}
+	// A key that is right but one level too high is a slip of indentation, not of spelling.
+	for _, f := range fields {
+		if t := indirect(f.typ); t.Kind() == reflect.Struct && slices.ContainsFunc(fieldsOf(t), func(inner field) bool { return inner.key == key }) {
+			return field{}, &Error{Where: where, Key: parent, Problem: "unknown key \"" + key + "\"; did you mean \"" +
+				join(f.key, key) + "\"? (valid here: " + strings.Join(names, ", ") + ")"}
+		}
+	}
+	return field{}, At(where, Unknown(parent, "key", key, names))
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+func isValue(t reflect.Type) bool { return indirect(t) == reflect.TypeFor[Value]() }
+func isLimit(t reflect.Type) bool { return indirect(t) == reflect.TypeFor[Limit]() }
+
+// shorthandFor picks the field that a bare value stands for: the first that can take it, or else the one whose
+// complaint will be the most useful.
+func shorthandFor(fields []field, v *Value) (field, bool) {
+	var fallback field
+	found := false
+	for _, f := range fields {
+		if !f.shorthand {
+			continue
+		}
+		if decode(v, reflect.New(f.typ).Elem(), f.tag, "") == nil {
+			_, numeric := parseNumber(v.text)
+			if indirect(f.typ).Kind() != reflect.String || !numeric || !found {
+				return f, true
+			}
+		}
+		if _, numeric := parseNumber(v.text); !found || (!numeric && indirect(f.typ).Kind() == reflect.String) {
+			fallback, found = f, true
+		}
+	}
+	return fallback, found
+}

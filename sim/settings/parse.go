@@ -1,0 +1,151 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// The limits on a document. Aliases count as what they stand for.
+const (
+	MaxBytes  = 1 << 20
+	maxDepth  = 32
+	maxValues = 200_000
+)
+
+// Parse reads one YAML document in UTF-8. Errors give name with a line and column; relative paths start from dir.
+func Parse(name string, data []byte, dir string) (*Value, error) {
+	return (&parser{name: name, dir: dir, lines: true}).parse(data)
+}
+
+// ParseInline is [Parse] for a value from a command line, where lines and columns would mean nothing.
+func ParseInline(where, text, dir string) (*Value, error) {
+	return (&parser{name: where, dir: dir}).parse([]byte(text))
+}
+
+type parser struct {
+	name, dir string
+	lines     bool
+	values    int
+}
+
+func (p *parser) at(line, column int) string {
+	if !p.lines || line == 0 {
+		return p.name
+	}
+	return fmt.Sprintf("%s:%d:%d", p.name, line, column)
+}
+
+func (p *parser) parse(data []byte) (*Value, error) {
+	if len(data) > MaxBytes {
+		return nil, &Error{Where: p.name, Problem: "is larger than 1 MiB, the limit for settings; check that it is the right file"}
+	}
+	loader, err := yaml.NewLoader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	root := &Value{where: p.name, dir: p.dir}
+	for {
+		var node yaml.Node
+		if err := loader.Load(&node); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, p.syntaxError(err, data)
+		}
+		v, err := p.convert(&node, 0)
+		switch {
+		case err != nil:
+			return nil, err
+		case root.blank():
+			root = v
+		case !v.blank():
+			return nil, &Error{Where: v.where, Problem: "a second YAML document starts here; keep one per file"}
+		}
+	}
+}
+
+func (p *parser) syntaxError(err error, data []byte) error {
+	var load *yaml.LoadError
+	if !errors.As(err, &load) {
+		return &Error{Where: p.name, Problem: "is not valid YAML: " + err.Error()}
+	}
+	problem, remedy := "is not valid YAML: "+load.Message, "check the indentation, brackets and quotes"
+	if p.lines && load.ContextMark.Line > 0 && load.ContextMark.Line != load.Mark.Line {
+		problem += fmt.Sprintf(" (%s that starts on line %d)", load.ContextMsg, load.ContextMark.Line)
+	}
+	lines := bytes.Split(data, []byte("\n"))
+	if at := load.Mark.Line - 1; at >= 0 && at < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[at], " "), []byte("\t")) {
+		remedy = "indent with spaces, not tabs"
+	}
+	return &Error{Where: p.at(load.Mark.Line, load.Mark.Column), Problem: problem + "; " + remedy}
+}
+
+func (p *parser) convert(node *yaml.Node, depth int) (*Value, error) {
+	v := &Value{where: p.at(node.Line, node.Column), dir: p.dir}
+	if p.values++; p.values > maxValues || depth > maxDepth {
+		return nil, &Error{Where: v.where, Problem: fmt.Sprintf(
+			"is nested deeper than %d levels or expands to more than %d values; check its aliases and brackets", maxDepth, maxValues)}
+	}
+	switch node.Kind {
+	case yaml.DocumentNode:
+		if len(node.Content) > 0 {
+			return p.convert(node.Content[0], depth)
+		}
+	case yaml.AliasNode:
+		return p.convert(node.Alias, depth+1)
+	case yaml.ScalarNode:
+		v.text = node.Value
+		v.quoted = node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle|yaml.LiteralStyle|yaml.FoldedStyle) != 0
+	case yaml.SequenceNode, yaml.MappingNode:
+		v.kind = list
+		for _, child := range node.Content {
+			item, err := p.convert(child, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			v.items = append(v.items, item)
+		}
+		if node.Kind == yaml.MappingNode {
+			return pairUp(v)
+		}
+	}
+	return v, nil
+}
+
+// pairUp turns a list of alternating keys and values into a mapping, with the keys that "<<" merges in placed last.
+func pairUp(flat *Value) (*Value, error) {
+	v := &Value{kind: mapping, where: flat.where, dir: flat.dir}
+	seen := map[string]*Value{}
+	var merged []*Value
+	for i := 0; i+1 < len(flat.items); i += 2 {
+		key, item := flat.items[i], flat.items[i+1]
+		switch {
+		case key.kind != scalar:
+			return nil, &Error{Where: key.where, Problem: "a key must be plain text, not " + key.describe()}
+		case key.text == "<<" && item.kind == list:
+			merged = append(merged, item.items...)
+		case key.text == "<<":
+			merged = append(merged, item)
+		case seen[key.text] != nil:
+			return nil, &Error{Where: key.where, Key: key.text, Problem: "is given twice, first at " + seen[key.text].where + "; keep one"}
+		default:
+			seen[key.text] = key
+			v.keys, v.items = append(v.keys, key), append(v.items, item)
+		}
+	}
+	for _, source := range merged {
+		if source.kind != mapping {
+			return nil, &Error{Where: source.where, Problem: "<< merges a set of keys, not " + source.describe()}
+		}
+		for i, key := range source.keys {
+			if seen[key.text] == nil {
+				seen[key.text] = key
+				v.keys, v.items = append(v.keys, key), append(v.items, source.items[i])
+			}
+		}
+	}
+	return v, nil
+}
