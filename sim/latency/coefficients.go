@@ -1,5 +1,12 @@
 package latency
 
+import (
+	"cmp"
+	"math"
+
+	"harness/sim/settings"
+)
+
 // Coefficients give the seconds that one engine step takes:
 //
 //	t = Step + Token·min(n, Knee) + TokenPastKnee·max(0, n-Knee) + PrefillToken·p + Context·C + Attention·P
@@ -18,4 +25,59 @@ type Coefficients struct {
 
 	Intake   float64 `yaml:"intake_s" min:"0" doc:"Seconds from a request's arrival until the scheduler can see it."`
 	Delivery float64 `yaml:"delivery_s" min:"0" doc:"Seconds from the end of a step until the client has its tokens."`
+}
+
+// A Batch is what the time of a step depends on.
+type Batch struct {
+	Tokens        int     // n
+	PrefillTokens int     // p
+	Context       int     // C
+	Pairs         float64 // P
+}
+
+// Time returns the seconds that a step takes. Intake and Delivery are no part of it.
+func (c Coefficients) Time(b Batch) float64 {
+	below := b.Tokens
+	if c.Knee > 0 {
+		below = min(below, c.Knee)
+	}
+	return c.Step + c.Token*float64(below) + c.TokenPastKnee*float64(b.Tokens-below) +
+		c.PrefillToken*float64(b.PrefillTokens) + c.Context*float64(b.Context) + c.Attention*b.Pairs
+}
+
+// over returns c with base's values for the coefficients that it leaves at zero.
+func (c Coefficients) over(base Coefficients) Coefficients {
+	return Coefficients{
+		Step:          cmp.Or(c.Step, base.Step),
+		Token:         cmp.Or(c.Token, base.Token),
+		Knee:          cmp.Or(c.Knee, base.Knee),
+		TokenPastKnee: cmp.Or(c.TokenPastKnee, base.TokenPastKnee),
+		PrefillToken:  cmp.Or(c.PrefillToken, base.PrefillToken),
+		Context:       cmp.Or(c.Context, base.Context),
+		Attention:     cmp.Or(c.Attention, base.Attention),
+		Intake:        cmp.Or(c.Intake, base.Intake),
+		Delivery:      cmp.Or(c.Delivery, base.Delivery),
+	}
+}
+
+func (c Coefficients) check() error {
+	for _, term := range []struct {
+		key   string
+		value float64
+	}{
+		{"step_s", c.Step}, {"token_s", c.Token}, {"knee_tokens", float64(c.Knee)}, {"token_past_knee_s", c.TokenPastKnee},
+		{"prefill_token_s", c.PrefillToken}, {"context_s", c.Context}, {"attention_s", c.Attention},
+		{"intake_s", c.Intake}, {"delivery_s", c.Delivery},
+	} {
+		if !(term.value >= 0) || math.IsInf(term.value, 0) {
+			return settings.Errorf(term.key, "%v is not valid; give a finite number, 0 or more", term.value)
+		}
+	}
+	if c.Step == 0 && c.Token == 0 {
+		return settings.Errorf("step_s", "a step would take no time; set step_s or token_s above 0")
+	}
+	if c.TokenPastKnee > 0 && c.Knee == 0 {
+		return settings.Errorf("token_past_knee_s", "has no effect without a knee; set knee_tokens too")
+	}
+	return nil
 }

@@ -1,0 +1,80 @@
+package latency
+
+import (
+	"cmp"
+	"strings"
+
+	"harness/sim/settings"
+)
+
+// A GPU is a data sheet. With a built-in name, the figures that are given replace the built-in ones.
+type GPU struct {
+	Name         string  `yaml:"name,shorthand" names:"rtx3090,rtx4090,rtx-pro-6000,rtx-pro-6000-server,l40s,a100,a100-pcie,h100,h200,b200" doc:"A built-in GPU, or a label for your own."`
+	TFLOPS       float64 `yaml:"tflops" above:"0" doc:"Dense 16-bit tensor TFLOP/s with 32-bit accumulation; not the figure with sparsity."`
+	TFLOPS8      float64 `yaml:"fp8_tflops" above:"0" default:"no FP8 arithmetic" doc:"Dense FP8 tensor TFLOP/s."`
+	MemoryGiB    float64 `yaml:"memory_gib" above:"0" max:"1000000" doc:"Memory in GiB, as nvidia-smi reports it."`
+	Bandwidth    float64 `yaml:"memory_gb_per_s" above:"0" doc:"Memory bandwidth in GB/s."`
+	Link         float64 `yaml:"link_gb_per_s" above:"0" doc:"GB/s to the other GPUs of a replica, in one direction."`
+	IdleWatts    float64 `yaml:"idle_watts" above:"0" doc:"Power with a server loaded and no work."`
+	PeakWatts    float64 `yaml:"peak_watts" above:"0" doc:"Power at full load."`
+	PricePerHour float64 `yaml:"price_per_hour" above:"0" default:"unknown" doc:"What one GPU costs per hour, in any currency."`
+}
+
+// builtinGPUs has its sources in docs/reference/step-times.md.
+func builtinGPUs() []GPU {
+	const mib = 1.0 / 1024
+	return []GPU{
+		// name, TFLOP/s, FP8 TFLOP/s, GiB, memory GB/s, link GB/s, idle W, peak W, price
+		{"rtx3090", 71, 0, 24576 * mib, 936, 32, 28, 350, 0},
+		{"rtx4090", 165.2, 330.3, 24564 * mib, 1008, 32, 20, 450, 0},
+		{"rtx-pro-6000", 503.8, 1010, 97887 * mib, 1792, 64, 35, 600, 0},
+		{"rtx-pro-6000-server", 467.8, 935.6, 97887 * mib, 1597, 64, 35, 600, 0},
+		{"l40s", 362.05, 733, 46068 * mib, 864, 32, 83, 350, 0},
+		{"a100", 312, 0, 81920 * mib, 2039, 300, 87, 400, 0},
+		{"a100-pcie", 312, 0, 81920 * mib, 1940, 32, 87, 300, 0},
+		{"h100", 989, 1979, 81559 * mib, 3350, 450, 112, 700, 0},
+		{"h200", 989, 1979, 143771 * mib, 4800, 450, 122, 700, 0},
+		{"b200", 2250, 4500, 183359 * mib, 7700, 900, 143, 1000, 0},
+	}
+}
+
+// GPUs returns the names of the built-in GPUs.
+func GPUs() []string {
+	var names []string
+	for _, g := range builtinGPUs() {
+		names = append(names, g.Name)
+	}
+	return names
+}
+
+// plain drops the case and punctuation in which spellings of one name differ.
+func plain(name string) string {
+	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name))
+}
+
+// resolve fills in the built-in figures.
+func (g GPU) resolve() (GPU, error) {
+	if g == (GPU{}) {
+		return g, nil
+	}
+	for _, known := range builtinGPUs() {
+		if plain(known.Name) == strings.TrimPrefix(plain(g.Name), "nvidia") {
+			g.Name = known.Name
+			return g.over(known), nil
+		}
+	}
+	if g == (GPU{Name: g.Name}) {
+		return g, settings.Unknown("", "GPU", g.Name, GPUs())
+	}
+	g.Name = cmp.Or(g.Name, "custom")
+	return g, nil
+}
+
+// over returns g with base's values for the figures that it leaves out.
+func (g GPU) over(base GPU) GPU {
+	return GPU{
+		cmp.Or(g.Name, base.Name), cmp.Or(g.TFLOPS, base.TFLOPS), cmp.Or(g.TFLOPS8, base.TFLOPS8),
+		cmp.Or(g.MemoryGiB, base.MemoryGiB), cmp.Or(g.Bandwidth, base.Bandwidth), cmp.Or(g.Link, base.Link),
+		cmp.Or(g.IdleWatts, base.IdleWatts), cmp.Or(g.PeakWatts, base.PeakWatts), cmp.Or(g.PricePerHour, base.PricePerHour),
+	}
+}
