@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -148,4 +149,14 @@ func pairUp(flat *Value) (*Value, error) {
 		}
 	}
 	return v, nil
+}
+
+// ParseAssignment reads KEY=VALUE from a command line. The value is YAML.
+func ParseAssignment(where, assignment, dir string) (key string, value *Value, err error) {
+	key, text, found := strings.Cut(assignment, "=")
+	if key = strings.TrimSpace(key); !found || key == "" {
+		return "", nil, &Error{Where: where, Problem: fmt.Sprintf("%q is not KEY=VALUE; write it as in workload.load=1.2", assignment)}
+	}
+	value, err = ParseInline(where, text, dir)
+	return key, value, err
 }
