@@ -74,33 +74,27 @@ func ParseCalibration(name string, data []byte) (*Calibration, error) {
 func (c Calibration) YAML() ([]byte, error) {
 	c.FormatVersion = FormatVersion
 	var node yaml.Node
-	if err := node.Encode(c); err != nil {
+	if err := node.Encode(settings.Plain(c)); err != nil {
 		return nil, err
 	}
-	prune(&node)
+	arrange(&node, settings.Keys[Calibration]())
 	text, err := yaml.Dump(&node, yaml.WithIndent(2), yaml.WithLineWidth(-1))
 	return append([]byte("# Step times fitted by `harness calibrate`. In a study: engine.latency: PATH\n"), text...), err
 }
 
-// prune drops the keys that hold nothing, since a missing key reads as zero and a written zero may be out of bounds.
-func prune(n *yaml.Node) (empty bool) {
-	switch n.Kind {
-	case yaml.ScalarNode:
-		return n.Value == "" || (n.ShortTag() != "!!str" && slices.Contains([]string{"0", "0.0", "false", "null"}, n.Value))
-	case yaml.MappingNode:
-		var kept []*yaml.Node
-		for pair := range slices.Chunk(n.Content, 2) {
-			if !prune(pair[1]) {
-				kept = append(kept, pair...)
-			}
+// arrange puts the keys of every mapping in the order in which they are declared.
+func arrange(n *yaml.Node, keys []settings.Key) {
+	if n.Kind == yaml.MappingNode {
+		place := func(pair []*yaml.Node) int {
+			return slices.IndexFunc(keys, func(k settings.Key) bool { return strings.HasSuffix("."+k.Name, "."+pair[0].Value) })
 		}
-		n.Content = kept
-	default:
-		for _, child := range n.Content {
-			prune(child)
-		}
+		pairs := slices.Collect(slices.Chunk(n.Content, 2))
+		slices.SortStableFunc(pairs, func(a, b []*yaml.Node) int { return place(a) - place(b) })
+		n.Content = slices.Concat(pairs...)
 	}
-	return len(n.Content) == 0
+	for _, child := range n.Content {
+		arrange(child, keys)
+	}
 }
 
 //go:embed presets
