@@ -1,0 +1,192 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/experiments/figures"
+	"harness/experiments/report"
+	"harness/stats"
+)
+
+// How much of a large design is drawn.
+const (
+	mostPanels     = 12
+	mostSeries     = 8
+	mostRows       = 24
+	mostColumns    = 16
+	mostForestDots = 48
+)
+
+// first returns at most n items, and a sentence for the caption if that is not all of them.
+func first[T any](items []T, n int, noun string) ([]T, string) {
+	if len(items) <= n {
+		return items, ""
+	}
+	return items[:n], fmt.Sprintf(" Only the first %d of %d %s are drawn.", n, len(items), noun)
+}
+
+func (l *layout) hollowNote() string {
+	if l.anyUnsteady() {
+		return "Hollow points have no steady state."
+	}
+	return ""
+}
+
+// shown is a cell's mean on the leading scale.
+func (r *Result) shown(cell int) stats.Interval {
+	if r.Lead == Log {
+		return r.Cells[cell].Geometric
+	}
+	return r.Cells[cell].Mean
+}
+
+func (r *Result) shownLabel() string {
+	if r.Lead == Log {
+		return withUnit(label(r.Metric), r.Metric) + ", geometric mean"
+	}
+	return withUnit(label(r.Metric), r.Metric)
+}
+
+// interactionFigure draws a line per level of the focus against the factor with the most levels, and a panel per
+// setting of the rest.
+func (r *Result) interactionFigure(name string) figures.Figure {
+	l := r.layout
+	line := l.focus()
+	across := line
+	if others := l.others(line); len(others) > 0 {
+		across = slices.MaxFunc(others, func(a, b int) int { return cmp.Compare(len(l.Factors[a].Levels), len(l.Factors[b].Levels)) })
+		if len(l.Factors[line].Levels) > max(mostSeries, len(l.Factors[across].Levels)) {
+			line, across = across, line
+		}
+	}
+	figure := figures.Figure{
+		Name: name, Title: label(r.Metric) + " by " + list(mapped(l.varied, l.name), "and"), SharedY: true, Note: l.hollowNote(),
+		Caption: "Each point is a cell with its own " + l.confidence() + " interval. Overlapping intervals can still differ clearly: judge that by the forest plot.",
+	}
+	panels, cut := first(groupBy(l.grid, func(c int) string { return levelKey(l.Cells[c].Levels, line, across) }), mostPanels, "settings")
+	for _, cells := range panels {
+		panel := figures.Panel{
+			Title: l.place(cells[0], l.others(line, across)),
+			X:     figures.Axis{Label: l.name(across), Categories: l.Factors[across].Levels},
+			Y:     figures.Axis{Label: r.shownLabel(), Log: r.Lead == Log},
+		}
+		lines, linesCut := [][]int{cells}, ""
+		if line != across {
+			lines, linesCut = first(groupBy(cells, func(c int) int { return l.level(c, line) }), mostSeries, "levels")
+		}
+		cut = cmp.Or(cut, linesCut)
+		for _, points := range lines {
+			series := figures.Series{Kind: figures.Points}
+			if line != across {
+				series = figures.Series{Name: l.contender(points[0], line), Kind: figures.LinePoints}
+			}
+			for _, c := range points {
+				y := r.shown(c)
+				series.X, series.Y = append(series.X, float64(l.level(c, across))), append(series.Y, y.Mean)
+				series.YLow, series.YHigh = append(series.YLow, y.Low), append(series.YHigh, y.High)
+				series.Hollow = append(series.Hollow, l.Cells[c].Unsteady)
+			}
+			panel.Series = append(panel.Series, series)
+		}
+		figure.Panels = append(figure.Panels, panel)
+	}
+	figure.Caption += cut
+	return figure
+}
+
+func (r *Result) heatFigure() figures.Figure {
+	l := r.layout
+	focus := l.focus()
+	settings, rowsCut := first(l.settings[focus], mostRows, "settings")
+	levels, columnsCut := first(l.Factors[focus].Levels, mostColumns, "levels")
+	heat := &figures.Heat{Label: withUnit(label(r.Metric), r.Metric), Log: r.Lead == Log}
+	panel := figures.Panel{X: figures.Axis{Label: l.name(focus), Categories: levels}, Heat: heat}
+	for _, cells := range settings {
+		panel.Y.Categories = append(panel.Y.Categories, l.place(cells[0], l.others(focus)))
+		var values []float64
+		var text []string
+		for _, c := range cells[:len(levels)] {
+			mean := r.Cells[c].Mean.Mean
+			if l.Cells[c].Unsteady {
+				values, text = append(values, math.NaN()), append(text, "unsteady")
+			} else {
+				values, text = append(values, mean), append(text, report.Format(mean))
+			}
+		}
+		heat.Values, heat.Text = append(heat.Values, values), append(heat.Text, text)
+	}
+	return figures.Figure{
+		Name: "heatmap", Title: label(r.Metric) + " of every cell", Panels: []figures.Panel{panel},
+		Caption: "The mean over replications. Cells with no steady state are not coloured." + rowsCut + columnsCut,
+	}
+}
+
+// contrastPanel has a horizontal axis of differences or ratios, with a line at no effect.
+func (r *Result) contrastPanel(axis string) figures.Panel {
+	panel := figures.Panel{X: figures.Axis{Label: axis, Log: r.Lead == Log}, Marks: []figures.Mark{{Vertical: true}}}
+	if r.Lead == Log {
+		panel.Marks[0].At = 1
+	}
+	return panel
+}
+
+// addAcross adds a point with a horizontal interval.
+func addAcross(s *figures.Series, row int, x stats.Interval, hollow bool) {
+	s.X, s.XLow, s.XHigh = append(s.X, x.Mean), append(s.XLow, x.Low), append(s.XHigh, x.High)
+	s.Y, s.Hollow = append(s.Y, float64(row)), append(s.Hollow, hollow)
+}
+
+// forestFigure compares every two levels of the focus or, if there are more than three, each with the first.
+func (r *Result) forestFigure() figures.Figure {
+	l := r.layout
+	focus := l.focus()
+	var pairs [][2]int
+	for later := range l.Factors[focus].Levels[1:] {
+		pairs = append(pairs, [2]int{later + 1, 0})
+	}
+	if len(pairs) == 2 {
+		pairs = append(pairs, [2]int{2, 1})
+	}
+	alone := len(l.varied) == 1
+	limit, sign, axis := mostSeries, " − ", withUnit("difference in "+label(r.Metric), r.Metric)
+	if alone {
+		limit = mostRows
+	}
+	if r.Lead == Log {
+		sign, axis = " / ", "ratio of geometric means"
+	}
+	pairs, pairsCut := first(pairs, limit, "pairs")
+	settings, settingsCut := first(l.settings[focus], min(mostRows, mostForestDots/len(pairs)), "settings")
+	panel := r.contrastPanel(axis)
+	for i, pair := range pairs {
+		series := figures.Series{Kind: figures.Points}
+		for row, cells := range settings {
+			a, b := cells[pair[0]], cells[pair[1]]
+			name := l.contender(a, focus) + sign + l.levelText(b, focus)
+			if alone {
+				row, panel.Y.Categories = i, append(panel.Y.Categories, name)
+			} else if series.Name = name; i == 0 {
+				panel.Y.Categories = append(panel.Y.Categories, l.place(a, l.others(focus)))
+			}
+			gap := r.joint(r.difference(focus, a, b, r.Lead))
+			if r.Lead == Log {
+				gap = gap.Exp()
+			}
+			if alone && i > 0 {
+				addAcross(&panel.Series[0], row, gap, l.Cells[a].Unsteady || l.Cells[b].Unsteady)
+			} else {
+				addAcross(&series, row, gap, l.Cells[a].Unsteady || l.Cells[b].Unsteady)
+			}
+		}
+		if !alone || i == 0 {
+			panel.Series = append(panel.Series, series)
+		}
+	}
+	return figures.Figure{
+		Name: "forest", Title: label(r.Metric) + ": one " + l.name(focus) + " against another", Panels: []figures.Panel{panel}, Note: l.hollowNote(),
+		Caption: "The " + l.confidence() + " intervals hold jointly. One that does not cross the line is a clear difference." + pairsCut + settingsCut,
+	}
+}
