@@ -1,0 +1,113 @@
+// Package benchserve reads the summaries that `vllm bench serve` saves or prints.
+package benchserve
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"harness/traces"
+)
+
+// A Result is the summary of one benchmark run.
+type Result struct {
+	Line     int                // where it starts in its file
+	Settings map[string]string  // the set-up, under the keys of the saved JSON
+	Figures  map[string]float64 // what was measured, in seconds and under this program's metric names
+}
+
+// NoResult is the Problem of the error for a file that holds no result at all.
+const NoResult = "holds no result of `vllm bench serve`; give the JSON from --save-result, or the printed table from its title line on"
+
+// Parse reads every result in UTF-8 text: JSON objects one after another or in a list, or printed tables among any
+// other lines. Faults are of type [traces.Error].
+func Parse(name string, text []byte) ([]Result, error) {
+	parse := parseTables
+	if startsJSON.Match(text) {
+		parse = parseJSON
+	}
+	results, err := parse(name, text)
+	if err == nil && len(results) == 0 {
+		err = &traces.Error{File: name, Problem: NoResult}
+	}
+	return results, err
+}
+
+var (
+	startsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{`)
+	latencyKey = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_(ttft|tpot|itl|e2el|e2e_latency)_ms$`)
+)
+
+// figure returns the metric that a JSON key holds, and what to divide its value by.
+func figure(key string) (metric string, divisor float64, ok bool) {
+	if m := latencyKey.FindStringSubmatch(key); m != nil {
+		span := m[2]
+		if strings.HasPrefix(span, "e2e") {
+			span = "e2e"
+		}
+		return span + "_" + strings.Replace(m[1], "median", "p50", 1), 1000, true
+	}
+	switch key {
+	case "request_throughput":
+		return "throughput", 1, true
+	case "request_goodput", "request_goodput:": // the second is how vLLM 0.8 spelt it
+		return "goodput", 1, true
+	case "duration", "completed", "failed", "total_input_tokens", "total_output_tokens", "input_throughput", "output_throughput",
+		"total_token_throughput", "max_output_tokens_per_s", "max_concurrent_requests", "rtfx", "concurrency":
+		return key, 1, true
+	}
+	return "", 0, strings.HasPrefix(key, "spec_decode_") // measured, so not a setting, but not compared either
+}
+
+// Canonical spells equal settings alike: 1.0 and "1", Infinity and "inf", None and null.
+func Canonical(value string) string {
+	switch lower := strings.ToLower(value); lower {
+	case "none", "null":
+		return ""
+	case "true", "false":
+		return lower
+	case "inf", "infinity":
+		return "inf"
+	}
+	if plainNumber.MatchString(value) {
+		return strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
+	}
+	return value
+}
+
+var plainNumber = regexp.MustCompile(`^-?[0-9]+\.[0-9]*0$`)
+
+func newResult(line int) Result {
+	return Result{Line: line, Settings: map[string]string{}, Figures: map[string]float64{}}
+}
+
+// set records a setting. One that is null is the same as one that is absent.
+func (r Result) set(key, value string) {
+	if value = Canonical(value); value != "" {
+		r.Settings[key] = value
+	}
+}
+
+// finish derives the failures where only the attempts are recorded, and drops the zeros that vLLM writes for the
+// latencies of a run in which nothing succeeded.
+func (r Result) finish() Result {
+	completed, counted := r.Figures["completed"]
+	if _, given := r.Figures["failed"]; counted && !given {
+		if prompts, err := strconv.Atoi(r.Settings["num_prompts"]); err == nil {
+			r.Figures["failed"] = max(0, float64(prompts)-completed)
+		}
+	}
+	if counted && completed == 0 {
+		for metric := range r.Figures {
+			if span, _, _ := strings.Cut(metric, "_"); span == "ttft" || span == "tpot" || span == "itl" || span == "e2e" {
+				delete(r.Figures, metric)
+			}
+		}
+	}
+	return r
+}
+
+func lineAt(text []byte, offset int64) int {
+	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+}

@@ -1,0 +1,221 @@
+package comparison
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"harness/experiments/report"
+	"harness/sim/settings"
+	"harness/stats"
+)
+
+// Options are the choices of a comparison.
+type Options struct {
+	Metrics []string
+	Ignore  []string // settings that need not agree between compared runs
+	Alpha   float64
+	Spread  float64 // assumed coefficient of variation between runs, where the runs cannot show it
+}
+
+type comparison struct {
+	Options
+	layout
+	a, b        Side
+	differences []difference
+	contrasts   []contrast
+}
+
+// Compare reports A against B.
+func Compare(a, b Side, o Options) (*report.Document, error) {
+	all := keys(a.Runs, b.Runs)
+	for _, key := range o.Ignore {
+		if !slices.Contains(all, key) {
+			return nil, settings.Unknown("--ignore", "setting", key, all)
+		}
+	}
+	metrics, err := chooseMetrics(a, b, o.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	c := comparison{Options: o, a: a, b: b, differences: differences(a, b)}
+	if c.layout, err = match(a, b, o.Ignore); err != nil {
+		return nil, err
+	}
+	for i, condition := range c.conditions {
+		for _, metric := range metrics {
+			if r := newContrast(condition, metric, o.Alpha, a.Simulated == b.Simulated); r.nA+r.nB > 0 {
+				r.condition = i
+				c.contrasts = append(c.contrasts, r)
+			}
+		}
+	}
+	if len(c.contrasts) == 0 {
+		return nil, settings.Errorf("", "the runs that match have none of the metrics; choose others with --metric")
+	}
+	judge(c.contrasts, o.Alpha, o.Spread)
+	return &report.Document{
+		Title:     fmt.Sprintf("%s against %s", a.Name, b.Name),
+		Answer:    c.answer(),
+		Sections:  c.sections(),
+		Warnings:  slices.Concat(a.Warnings, b.Warnings, c.warnings, c.doubts()),
+		Notes:     c.notes(),
+		Synthetic: cmp.Or(a.Synthetic, b.Synthetic),
+		Fields:    map[string]any{"a": a.Name, "b": b.Name},
+		Manifest:  report.Manifest{Inputs: slices.Concat(a.Inputs, b.Inputs)},
+	}, nil
+}
+
+func (c comparison) where(test func(contrast) bool) []contrast {
+	return slices.DeleteFunc(slices.Clone(c.contrasts), func(r contrast) bool { return !test(r) })
+}
+
+func (c comparison) withVerdict(verdicts ...string) []contrast {
+	return c.where(func(r contrast) bool { return slices.Contains(verdicts, r.verdict) })
+}
+
+// at names a condition, for the end of a phrase.
+func (c comparison) at(condition int) string {
+	if len(c.keys) == 0 {
+		return ""
+	}
+	return " at " + c.describe(c.conditions[condition].levels)
+}
+
+func (c comparison) answer() []string {
+	lines := []string{fmt.Sprintf("A is %s (%s). B is %s (%s).", c.a.Name, count(len(c.a.Runs), "run"), c.b.Name, count(len(c.b.Runs), "run"))}
+	var differing []string
+	for _, d := range c.differences {
+		differing = append(differing, d.key)
+	}
+	if len(differing) == 0 {
+		lines = append(lines, "No recorded setting differs.")
+	} else {
+		lines = append(lines, "Settings that differ: "+listed(differing)+".")
+	}
+	for _, side := range []string{"A", "B"} {
+		if wins := c.withVerdict(side + " better"); len(wins) > 0 {
+			r := wins[0]
+			lines = append(lines, fmt.Sprintf("%s is better in %d of %s, such as %s%s: %s for A against %s for B (A/B %s).",
+				side, len(wins), count(len(c.contrasts), "comparison"), r.metric.Name, c.at(r.condition),
+				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio)))
+		}
+	}
+	if moved := c.withVerdict("A higher", "B higher"); len(moved) > 0 {
+		lines = append(lines, fmt.Sprintf("The sides differ in %s where neither direction is better, such as %s.", count(len(moved), "comparison"), moved[0].metric.Name))
+	}
+	if n := len(c.withVerdict(identical)); n > 0 {
+		lines = append(lines, fmt.Sprintf("The sides are identical in %d of %s.", n, count(len(c.contrasts), "comparison")))
+	}
+	if n := len(c.withVerdict(unclear)); n > 0 {
+		lines = append(lines, fmt.Sprintf("In %d of %s the gap cannot be told from noise, which does not show that the sides are equal.", n, count(len(c.contrasts), "comparison")))
+	}
+	if open := c.withVerdict(noVerdict); len(open) > 0 {
+		scope, r := "No verdict", open[0]
+		if len(open) < len(c.contrasts) {
+			scope = fmt.Sprintf("No verdict in %d of %d comparisons", len(open), len(c.contrasts))
+		}
+		need := fmt.Sprintf("Repeat each side at least %d times, with the same list of seeds on both.", fewestRuns)
+		if r.needed > 0 {
+			need += fmt.Sprintf(" If runs vary by %s%%, the gap in %s%s (A/B %s) needs %s runs a side.",
+				report.Format(100*c.Spread), r.metric.Name, c.at(r.condition), report.Format(r.ratio.Mean), runsText(r.needed))
+		}
+		lines = append(lines, scope+": a side has only one run to compare. Requests in a queue are not independent, so their spread within a run "+
+			"does not say how much the next run would differ.", need)
+	}
+	return lines
+}
+
+func (c comparison) doubts() []stats.Warning {
+	var warnings []stats.Warning
+	warn := func(code, remedy, format string, args ...any) {
+		warnings = append(warnings, stats.Warning{Code: code, Detail: fmt.Sprintf(format, args...), Remedy: remedy})
+	}
+	var causes []string
+	for _, d := range c.differences {
+		if !isLabel(d.key) && (!slices.Contains(c.keys, d.key) || !slices.ContainsFunc(d.a, func(v string) bool { return slices.Contains(d.b, v) })) {
+			causes = append(causes, d.key)
+		}
+	}
+	if c.a.Simulated != c.b.Simulated {
+		warn("different-kinds", "check by hand that the loads agree; `harness validate` replays the measured run itself",
+			"a study and a benchmark record their settings under different names, so they cannot be checked against each other")
+	} else if len(causes) > 1 {
+		warn("confounded", "change one at a time to learn which matters", "%d settings differ at once (%s), so a gap cannot be put down to any one", len(causes), listed(causes))
+	}
+	var failing, unequal, oneWorkload []string
+	for i, condition := range c.conditions {
+		place := cmp.Or(strings.TrimPrefix(c.at(i), " at "), "all runs")
+		mean := func(runs []Run, metric string) float64 {
+			all, _ := sample(runs, metric)
+			return stats.Mean(all)
+		}
+		if a, b := mean(condition.a, "failed"), mean(condition.b, "failed"); a > 0 || b > 0 {
+			failing = append(failing, fmt.Sprintf("[%s: %s a run in A, %s in B]", place, report.Format(a), report.Format(b)))
+		}
+		for _, metric := range []string{"total_input_tokens", "total_output_tokens"} {
+			if a, b := mean(condition.a, metric), mean(condition.b, metric); math.Abs(a-b) > 0.005*max(a, b) {
+				unequal = append(unequal, fmt.Sprintf("[%s: %s %.0f against %.0f]", place, metric, a, b))
+			}
+		}
+		for _, runs := range [][]Run{condition.a, condition.b} {
+			if _, bySeed := sample(runs, c.contrasts[0].metric.Name); len(runs) > 1 && bySeed == nil {
+				oneWorkload = append(oneWorkload, place)
+			}
+		}
+	}
+	if len(failing) > 0 {
+		warn("failed-requests", "find out why they failed before trusting these rows", "requests failed, and the latencies leave them out: %s", listed(failing))
+	}
+	if len(unequal) > 0 {
+		warn("unequal-work", "use the same seeds and --ignore-eos on both sides", "the sides did different amounts of work: %s", listed(unequal))
+	}
+	if len(oneWorkload) > 0 {
+		warn("one-workload", "give each run its own --seed N and record it with --metadata seed=N",
+			"runs have one seed or record none (vLLM's default is always 0), so the intervals may hold for one draw of the workload only")
+	}
+	if left := c.where(func(r contrast) bool { return r.unpaired > 0 }); len(left) > 0 {
+		warn("unpaired-runs", "run the same seeds on both sides", "left out %s%s whose seed the other side lacks, and any like them elsewhere", count(left[0].unpaired, "run"), c.at(left[0].condition))
+	}
+	return warnings
+}
+
+func (c comparison) notes() []string {
+	var notes []string
+	if len(c.where(func(r contrast) bool { return r.method == "paired" })) > 0 {
+		notes = append(notes, "Runs with the same seed are paired: paired t intervals for differences, and Fieller's for ratios.")
+	}
+	if len(c.where(func(r contrast) bool { return r.method == "welch" })) > 0 {
+		notes = append(notes, "Runs without matching seeds are taken as independent: Welch's intervals for differences, and Fieller's for ratios.")
+	}
+	if len(notes) > 0 {
+		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. Verdicts use Holm's adjustment over all %s, so a row can be unclear "+
+			"although its interval excludes no change; --metric narrows the set.", 100-100*c.Alpha, count(len(c.contrasts), "comparison")))
+	}
+	if !c.a.Simulated || !c.b.Simulated {
+		notes = append(notes, "Benchmark results record the client's settings only. Server flags and their defaults, which change between vLLM versions, "+
+			"show here only if they were saved with --metadata KEY=VALUE.")
+	}
+	return notes
+}
+
+func quantity(x float64, unit string) string { return strings.TrimSpace(report.Format(x) + " " + unit) }
+
+func runsText(n float64) string {
+	switch {
+	case math.IsNaN(n):
+		return ""
+	case math.IsInf(n, 1):
+		return "over " + report.Format(mostRuns)
+	}
+	return fmt.Sprintf("%.0f", n)
+}
+
+func withBounds(i stats.Interval) string {
+	if math.IsNaN(i.Low) {
+		return report.Format(i.Mean)
+	}
+	return fmt.Sprintf("%s [%s, %s]", report.Format(i.Mean), report.Format(i.Low), report.Format(i.High))
+}
