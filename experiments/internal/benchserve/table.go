@@ -90,8 +90,11 @@ func parseTables(name string, text []byte) ([]Result, error) {
 		if strings.EqualFold(fields[0], "nan") {
 			continue
 		}
-		x, err := textfile.Notation{Decimal: '.'}.Float([]byte(strings.Join(fields, " ")))
-		if err != nil || x < 0 {
+		x, err := textfile.Notation{Decimal: '.'}.Float([]byte(fields[0]))
+		if first, _, _ := strings.Cut(line, ":"); keyOf(first) != "" && len(first) < colon { // tables side by side
+			fields = strings.Fields(line[len(first)+1:])
+		}
+		if err != nil || x < 0 || len(fields) > 1 {
 			return nil, &traces.Error{File: name, Line: number, Problem: textfile.Quote([]byte(strings.Join(fields, " "))) +
 				" is not one number of 0 or more; paste the table as it was printed, one table below another"}
 		}
