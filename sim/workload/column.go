@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"slices"
+
+	"harness/sim"
+)
+
+// A column is what has been drawn so far from one stream by one law. It can be extended at any time.
+type column struct {
+	columnKey
+	used   uint64 // the call of Generate that last needed it
+	stream sim.Stream
+	epochs []float64
+	ints   []int32 // tokens or trace rows
+}
+
+type columnKey struct {
+	law, purpose, tenant string
+	streams              sim.Streams
+}
+
+// columns remembers the draws of the current replication, and reuses the memory of earlier ones.
+type columns struct {
+	all  []*column
+	call uint64
+}
+
+// rememberedRequests bounds the draws that are kept only because a later cell may want them.
+const rememberedRequests = 1 << 21
+
+func (cs *columns) open(key columnKey) *column {
+	var spare *column
+	idle := 0
+	for _, c := range cs.all {
+		switch {
+		case c.columnKey == key:
+			c.used = cs.call
+			return c
+		case c.used == cs.call || c.purpose != key.purpose:
+			continue
+		case spare == nil || c.used < spare.used:
+			spare = c
+		}
+		idle += max(cap(c.epochs), cap(c.ints), rememberedRequests/MaxTenants)
+	}
+	if spare == nil || spare.streams == key.streams && idle < rememberedRequests {
+		spare = &column{}
+		cs.all = append(cs.all, spare)
+	}
+	*spare = column{
+		columnKey: key, used: cs.call, stream: key.streams.Open(key.purpose, key.tenant),
+		epochs: spare.epochs[:0], ints: spare.ints[:0],
+	}
+	return spare
+}
+
+// forget makes the column's contents scratch space for the current call.
+func (c *column) forget() { c.law, c.streams = "", sim.Streams{Replication: -1} }
+
+// lengthen makes *s at least n long and returns the new part.
+func lengthen[T any](s *[]T, n int) []T {
+	have := len(*s)
+	if n <= have {
+		return nil
+	}
+	*s = slices.Grow(*s, n-have)[:n]
+	return (*s)[have:]
+}
+
+// resize makes *s exactly n long, with any contents, and returns it.
+func resize[T any](s *[]T, n int) []T {
+	*s = slices.Grow((*s)[:0], n)[:n]
+	return *s
+}

@@ -1,0 +1,7 @@
+// Package workload turns arrival processes and length laws into the requests of one run.
+//
+// [New] checks a [Config] and resolves everything that spans runs (fitted laws, replay windows) into an immutable
+// [Source]. A [Generator] then makes the workload of any replication from its streams alone. Each purpose (arrivals,
+// input, output, prefix) of each tenant has its own stream, and each draw spends one uniform through the inverse CDF.
+// So changing one setting moves no other column, and a longer run extends a shorter one.
+package workload

@@ -1,0 +1,187 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/fit"
+	"harness/sim/settings"
+	"harness/sim/workload/internal/invert"
+	"harness/stats"
+)
+
+// A fitted law is the fit to one quantity of a trace, before any rescaling.
+type fitted struct {
+	fit.Fit // with a nil Distribution if the values are all equal
+	n       int
+	mean    float64 // of the data
+}
+
+// fitQuantity fits a family, or the best one if that is "", to the sample that what names.
+func (f *flow) fitQuantity(what, family string, sample func() (*fit.Sample, error)) (fitted, error) {
+	var families []string
+	for _, name := range fit.Families() {
+		families = append(families, string(name))
+	}
+	if family != "" && !slices.Contains(families, family) {
+		return fitted{}, settings.Unknown("family", "family", family, families)
+	}
+	result, err := remember(f.cache, "fit "+f.trace.digest+what+family, func() (fitted, error) {
+		s, err := sample()
+		if err != nil {
+			return fitted{}, err
+		}
+		result := fitted{n: s.Len(), mean: s.Mean()}
+		switch {
+		case s.Distinct() == 1:
+		case family != "":
+			result.Fit, err = fit.Estimate(s, fit.Family(family))
+		default:
+			var ranking fit.Ranking
+			ranking, err = fit.Rank(s)
+			result.Fit = ranking.Best()
+		}
+		return result, err
+	})
+	switch {
+	case errors.Is(err, fit.ErrTooFew):
+		return result, settings.Errorf("", "the trace has too few %s to fit a law; use replay or a longer trace", what)
+	case err != nil:
+		return result, settings.Errorf("family", "cannot fit the trace's %s (%v); choose another family, or use empirical", what, err)
+	case result.Distribution != nil && math.IsInf(result.Distribution.Mean(), 1):
+		return result, settings.Errorf("family", "the fit to the trace's %s, %s, has no finite mean, so it gives no load; choose another family", what, fit.Describe(result.Distribution))
+	}
+	return result, nil
+}
+
+// reportFit says what is drawn from, and how far it can be trusted.
+func (f *flow) reportFit(what string, result fitted, drawn fit.Distribution, drawnMean float64, remedy string) {
+	rescaled := ""
+	if drawn != result.Distribution {
+		rescaled = ", then rescaled to the data's mean"
+	}
+	f.note("The %s are drawn from %s, fitted to the trace (KS %.3f)%s.", what, fit.Describe(drawn), result.KS, rescaled)
+	if result.Poor(result.n) {
+		f.warn("poor-fit", remedy, "the %s law fits the trace's %s poorly (KS %.3f)", drawn.Family(), what, result.KS)
+	}
+	if ratio := drawnMean / result.mean; math.Abs(ratio-1) > 0.05 {
+		f.warn("fit-mean", "leave rescale on to keep the trace's load", "the fitted %s have %.3g times the mean of the trace's", what, ratio)
+	}
+}
+
+// traceGaps returns the gaps between the trace's arrivals, and their name.
+func (f *flow) traceGaps(dropZeros bool) (string, func() []float64) {
+	what, arrival := "gaps", f.trace.Arrival
+	if dropZeros {
+		what = "positive gaps"
+	}
+	return what, func() []float64 {
+		gaps := make([]float64, 0, len(arrival)-1)
+		for i := 1; i < len(arrival); i++ {
+			if gap := arrival[i] - arrival[i-1]; gap > 0 || !dropZeros {
+				gaps = append(gaps, gap)
+			}
+		}
+		return gaps
+	}
+}
+
+func (f *flow) empiricalGaps(dropZeros bool) *Sampler {
+	what, gaps := f.traceGaps(dropZeros)
+	key := "empirical " + what + f.trace.digest
+	return rememberValue(f.cache, key, func() *Sampler {
+		values := gaps()
+		slices.Sort(values)
+		s := discreteSampler(newMasses(values, slices.Repeat([]float64{1}, len(values))))
+		s.key = key
+		return s
+	})
+}
+
+func (f *flow) fittedGaps(a Arrivals) (*Sampler, error) {
+	what, gaps := f.traceGaps(a.DropZeroGaps)
+	result, err := f.fitQuantity(what, a.Family, func() (*fit.Sample, error) {
+		if a.DropZeroGaps {
+			return fit.Exact(gaps())
+		}
+		return fit.Gaps(f.trace.Arrival)
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := result.Distribution
+	if d == nil {
+		return Law{Mean: result.mean, Dist: "constant"}.Sampler()
+	}
+	if a.Rescale == nil || *a.Rescale {
+		d = d.Scaled(result.mean / d.Mean())
+	}
+	f.reportFit(what, result, d, d.Mean(), "use arrivals: resample, which keeps the trace's own gaps")
+	return f.gapsFrom(d), nil
+}
+
+func (f *flow) gapsFrom(d fit.Distribution) *Sampler {
+	return rememberValue(f.cache, d, func() *Sampler { return continuousSampler(d, 0, math.Inf(1)) })
+}
+
+// fittedTokens returns the law fitted to a column of the trace: a continuous one, or a constant.
+func (f *flow) fittedTokens(name string, column []int32, l Law) (invert.Continuous, Masses, error) {
+	what := name + " lengths"
+	result, err := f.fitQuantity(what, l.Family, func() (*fit.Sample, error) { return fit.Counts(column) })
+	if err != nil || result.Distribution == nil {
+		return nil, constant(result.mean), err
+	}
+	d := result.Distribution
+	roundedMean := func() float64 {
+		w := f.rounded(d, 1, MaxTokens)
+		mean, _ := invert.Moments(w.Values, w.Probabilities)
+		return mean
+	}
+	if l.Rescale == nil || *l.Rescale {
+		d = rememberValue(f.cache, fmt.Sprintf("rescale %#v to %v", d, result.mean), func() fit.Distribution {
+			return withRoundedMean(d, result.mean)
+		})
+	}
+	f.reportFit(what, result, d, roundedMean(), "use lengths: empirical, which keeps the trace's own pairs")
+	return d, Masses{}, nil
+}
+
+// withRoundedMean stretches d until its draws, rounded to at least 1 token, have the given mean. It is the secant
+// method on the logarithms of scale and mean, which are almost proportional.
+func withRoundedMean(d fit.Distribution, mean float64) fit.Distribution {
+	miss := func(logScale float64) float64 {
+		w := invert.Round(d.Scaled(math.Exp(logScale)), 1, MaxTokens)
+		got, _ := invert.Moments(w.Values, w.Probabilities)
+		return math.Log(got / mean)
+	}
+	x, slope := math.Log(mean/d.Mean()), 1.0
+	y := miss(x)
+	for i := 0; i < 20 && math.Abs(y) > 1e-8; i++ {
+		step := min(max(-y/slope, -0.5), 0.5)
+		next := miss(x + step)
+		x, y, slope = x+step, next, max((next-y)/step, 0.01)
+	}
+	return d.Scaled(math.Exp(x))
+}
+
+// warnOfLostBursts warns if the trace's gaps, which are being drawn independently, are autocorrelated. It judges by
+// the logarithm of the gaps, since a few long silences would otherwise hide the dependence among the rest.
+func (f *flow) warnOfLostBursts() {
+	_, gaps := f.traceGaps(false)
+	r := rememberValue(f.cache, "autocorrelation "+f.trace.digest, func() float64 {
+		x := gaps()
+		if len(x) < 3 {
+			return 0
+		}
+		for i, gap := range x {
+			x[i] = math.Log1p(10 * gap * f.trace.data.Rate)
+		}
+		return stats.Correlation(x[1:], x[:len(x)-1])
+	})
+	if r > max(0.1, 3/math.Sqrt(float64(f.trace.Len()))) {
+		f.warn("autocorrelated-gaps", "use arrivals: resample or replay, which keep the bursts",
+			"the trace's gaps are autocorrelated (%.2f at lag 1, on a log scale) but are drawn independently, which understates waiting", r)
+	}
+}

@@ -1,0 +1,131 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"math"
+
+	"harness/sim/settings"
+	"harness/sim/workload/internal/invert"
+)
+
+// prefix is the resolved source of a flow's prefix ids.
+type prefix struct {
+	tokens   int  // in the opening, or per id of the trace; 0 if the flow shares nothing
+	replayed bool // the ids are the trace's
+	ids      int  // ids of the workload's size that stand for those tokens
+
+	groups  *invert.Finite // an index below count is an opening, and count is none
+	count   int
+	certain bool
+	salt    uint64 // keeps tenants' ids apart
+	key     string
+}
+
+func (p *prefix) random() bool { return p.groups != nil && !p.certain }
+
+func (f *flow) setPrefix(c Prefix, blockTokens int) error {
+	p := &f.prefix
+	if f.name != "" {
+		h := fnv.New64a()
+		h.Write([]byte(f.name))
+		p.salt = h.Sum64()
+	}
+	switch {
+	case c.Tokens == nil && c != Prefix{}:
+		return settings.Errorf("tokens", "is needed; give the length of the shared opening, as in {tokens: 512, groups: 8}")
+	case c.Tokens == nil:
+		if f.lengths.rows == "replay" && f.lengths.input.byRow != nil && len(f.trace.Prefixes.IDs) > 0 {
+			p.tokens, p.replayed = cmp.Or(blockTokens, f.trace.Prefixes.BlockTokens, defaultBlockTokens), true
+			p.key = fmt.Sprint("replayed ", p.tokens)
+		} else if f.lengths.fromTrace && len(f.trace.Prefixes.IDs) > 0 {
+			f.warn("lost-prefixes", "use lengths: replay to keep them, or prefix: 0 to say that none are wanted",
+				"the trace's prefix ids are left out, since its prompts are not replayed, so a prefix cache will find no hits")
+		}
+		return nil
+	case *c.Tokens == 0:
+		return nil
+	}
+	one := 1.0
+	share := *cmp.Or(c.Share, &one)
+	p.tokens, p.count = *c.Tokens, cmp.Or(c.Groups, 1)
+	p.certain = share == 0 || share == 1 && p.count == 1
+	p.key = fmt.Sprint("openings ", p.tokens, p.count, c.Skew, share)
+	p.groups = rememberValue(f.cache, p.key, func() *invert.Finite {
+		weights, sum := make([]float64, p.count), 0.0
+		for k := range weights {
+			weights[k] = math.Pow(float64(k+1), -c.Skew)
+			sum += weights[k]
+		}
+		for k := range weights {
+			weights[k] *= share / sum
+		}
+		return invert.Weighted(append(weights, 1-share))
+	})
+	return nil
+}
+
+// chooseBlockTokens gives the workload the longest id that divides every flow's, which keeps the ids few.
+func (s *Source) chooseBlockTokens(given int) error {
+	for _, f := range s.flows {
+		s.blockTokens = gcd(s.blockTokens, f.prefix.tokens)
+	}
+	if s.blockTokens == 0 {
+		return nil
+	}
+	s.blockTokens = gcd(s.blockTokens, given)
+	for _, f := range s.flows {
+		p := &f.prefix
+		p.ids = p.tokens / s.blockTokens
+		each := float64(p.ids)
+		if p.replayed {
+			each *= float64(len(f.trace.Prefixes.IDs)) / float64(f.trace.Len())
+		}
+		s.prefixIDs += each * f.expected
+	}
+	if s.prefixIDs > maxPrefixIDs {
+		return settings.Errorf("prefix", "a run would hold %.3g prefix ids of %d tokens, and the limit is %.3g; use fewer requests, or prefix lengths with a larger common divisor",
+			s.prefixIDs, s.blockTokens, float64(maxPrefixIDs))
+	}
+	return nil
+}
+
+// appendIDs appends the ids of the reel's request i.
+func (r *reel) appendIDs(ids []uint64, i int) []uint64 {
+	p := &r.flow.prefix
+	switch {
+	case p.replayed:
+		row, salt := r.row(i), p.salt
+		if r.rows != nil {
+			// A row that is drawn again stands for a new prompt. With its old ids it would hit the cache whole.
+			salt += uint64(r.uses[row])
+			r.uses[row]++
+		}
+		for _, id := range r.flow.trace.Prefixes.At(row) {
+			for part := range p.ids {
+				ids = append(ids, id^mix(mix(salt)+uint64(part)))
+			}
+		}
+	case p.groups != nil && int(r.groups[i]) < p.count:
+		opening := mix(mix(p.salt) + uint64(r.groups[i]) + 1)
+		for part := range p.ids {
+			ids = append(ids, mix(opening+uint64(part)))
+		}
+	}
+	return ids
+}
+
+// mix is the finaliser of SplitMix64: it scatters its argument one to one, and keeps 0.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
