@@ -5,7 +5,6 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 
 	"harness/sim/settings"
 	"harness/sim/workload/internal/invert"
@@ -153,23 +152,4 @@ func (l Law) choice() (Masses, error) {
 		return Masses{}, settings.Errorf("weights", "must be finite and 0 or more, and one must be positive")
 	}
 	return newMasses(l.Values, weights), nil
-}
-
-// onlyKeys refuses a key of the settings struct v that is given but would be ignored. The selector is the key that
-// chose what, and keys lists the others that apply.
-func onlyKeys(v any, what, selector, keys string) error {
-	value, valid := reflect.ValueOf(v), strings.Fields(keys)
-	for i := range value.NumField() {
-		key, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("yaml"), ",")
-		if !value.Field(i).IsZero() && key != selector && !slices.Contains(valid, key) {
-			return settings.Errorf(key, "does not apply to %s, which takes %s; remove it or choose another %s", what, strings.Join(valid, ", "), selector)
-		}
-	}
-	return nil
-}
-
-// enumOf returns the valid texts of a field of a settings struct.
-func enumOf[T any](field string) []string {
-	f, _ := reflect.TypeFor[T]().FieldByName(field)
-	return strings.Split(f.Tag.Get("enum"), ",")
 }

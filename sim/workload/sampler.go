@@ -3,6 +3,7 @@ package workload
 import (
 	"fmt"
 	"math"
+	"reflect"
 
 	"harness/fit"
 	"harness/sim"
@@ -24,6 +25,9 @@ type Sampler struct {
 
 // Sampler checks the law and prepares it for drawing. Draws below 0 are raised to 0.
 func (l Law) Sampler() (*Sampler, error) {
+	if err := checkNumbers(reflect.ValueOf(l), ""); err != nil {
+		return nil, err
+	}
 	lo, hi, err := l.limits(0, math.Inf(1))
 	if err != nil {
 		return nil, err

@@ -92,7 +92,7 @@ func build(c Config, env Environment, fallback string) (*Source, error) {
 }
 
 func (c Config) check() error {
-	if err := settings.Check(c); err != nil {
+	if err := checkNumbers(reflect.ValueOf(c), ""); err != nil {
 		return err
 	}
 	if len(c.Tenants) > MaxTenants {
