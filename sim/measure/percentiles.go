@@ -7,16 +7,18 @@ import (
 )
 
 // The leading bits of a positive float order it, so they serve as the index of a histogram with 32 buckets to the
-// octave. Bucket 0 holds zero alone; the next and the last also hold whatever lies outside 2^-16 s to 2^16 s.
+// octave. Bucket 0 holds zero alone; the next and the last also hold whatever lies outside 2^-13 s to 2^19 s.
 const (
 	buckets     = 1024
 	bucketShift = 52 - 5
-	bucketBase  = (1023 - 16) << 5
+	bucketBase  = (1023 - 13) << 5
 )
 
 func bucketOf(duration float64) int64 {
 	key := int64(math.Float64bits(duration))
-	return min(max(key>>bucketShift-bucketBase, 1), buckets-1, max(key, 0)) & (buckets - 1)
+	// Zeros come at random, so masks take the place of branches at the low end.
+	above := min(key>>bucketShift-bucketBase, buckets-2)
+	return (above&^(above>>63) + 1) & (-key >> 63) & (buckets - 1)
 }
 
 // A selector finds exact percentiles without sorting: a histogram tells which few buckets hold them, and quickselect

@@ -1,0 +1,141 @@
+package queue
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/measure"
+	"harness/sim/settings"
+)
+
+const (
+	utilization = "utilization"
+	queueLength = "queue_length"
+	inSystem    = "in_system"
+)
+
+// A simulator keeps its columns from run to run.
+type simulator struct {
+	queue   *Queue
+	out     sim.Outcomes
+	service []float64 // seconds, by request
+	sent    []float64 // the arrivals of a closed loop
+	delayed []float64 // under preemption: arrival plus all the time lost to other requests
+	ring    []float64 // playFCFS: the finishes of the latest requests admitted
+	long    heap      // playSJF
+	waits   waitMeter
+}
+
+// Simulate implements [sim.Simulator].
+func (s *simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
+	if err := s.prepare(run); err != nil {
+		return nil, err
+	}
+	q, out := s.queue, &s.out
+	fast := q.fastPath != nil && q.servers == 1 && run.Workload.Concurrency == 0
+	var busyTime float64
+	if fast {
+		out.End = max(q.fastPath(s), out.Arrival[len(out.Arrival)-1])
+	} else {
+		var err error
+		if busyTime, err = s.playEvents(run, q.station(s, run.Workload)); err != nil {
+			return nil, err
+		}
+	}
+	if math.IsInf(out.End, 0) || math.IsNaN(out.End) {
+		return nil, overflow()
+	}
+	from, to := measure.Window(run, out)
+	if run.Wants(utilization) {
+		if fast {
+			busyTime = singleBusyTime(out, from, to)
+		}
+		out.Values[utilization] = min(1, busyTime/(to-from)/float64(q.servers))
+	}
+	if q.preemptive {
+		s.waits.measure(run, out, s.delayed, busyTime/(to-from))
+	}
+	return out, nil
+}
+
+func overflow() error {
+	return settings.Errorf("queue", "the service times add up to more than a number can hold; shorten them")
+}
+
+// prepare checks the run, sizes the columns and works out the service times. Every request starts out as finished.
+func (s *simulator) prepare(run sim.Run) error {
+	q, w, out := s.queue, run.Workload, &s.out
+	n := w.Len()
+	if run.Warmup < 0 || run.Warmup >= n {
+		return errors.New("queue: a run needs at least one request after its warm-up")
+	}
+	if w.Concurrency-q.servers > q.capacity {
+		return settings.Errorf("queue.capacity", "%d clients do not fit in %d servers and %d places to wait, so one of them would "+
+			"lose request after request in no time; raise the capacity to %d or lower the concurrency",
+			w.Concurrency, q.servers, q.capacity, w.Concurrency-q.servers)
+	}
+	out.Arrival = w.Arrival
+	if w.Concurrency > 0 {
+		s.sent = resized(s.sent, n)
+		out.Arrival = s.sent
+	}
+	if q.preemptive {
+		s.delayed = resized(s.delayed, n)
+	}
+	s.service, out.Start, out.Finish, out.Status = resized(s.service, n), resized(out.Start, n), resized(out.Finish, n), resized(out.Status, n)
+	out.Status[0] = sim.Finished
+	for filled := 1; filled < n; filled *= 2 {
+		copy(out.Status[filled:], out.Status[:filled])
+	}
+	clear(out.Values)
+	return q.service.fill(s.service, run)
+}
+
+func (s *simulator) drop(id int) {
+	s.out.Status[id], s.out.Start[id], s.out.Finish[id] = sim.Dropped, math.NaN(), math.NaN()
+}
+
+// resized returns a column of length n with arbitrary contents.
+func resized[T any](column []T, n int) []T { return slices.Grow(column[:0], n)[:n] }
+
+// A waitMeter measures waiting under preemption, where the time to the first service says little: under processor
+// sharing it is always zero. The wait is instead the time in the system less the service time.
+type waitMeter struct {
+	meter  *measure.Meter
+	names  []string
+	values []float64
+	view   sim.Outcomes
+}
+
+func (m *waitMeter) measure(run sim.Run, out *sim.Outcomes, delayed []float64, busyServers float64) {
+	var names []string
+	if run.Wants(queueLength) {
+		names = append(names, inSystem)
+	}
+	for _, name := range [...]string{"wait_mean", "wait_p50", "wait_p95", "wait_p99"} {
+		if run.Wants(name) {
+			names = append(names, name)
+			for _, tenant := range run.Workload.Tenants {
+				names = append(names, sim.TenantMetric(name, tenant.Name))
+			}
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	if !slices.Equal(names, m.names) {
+		m.meter, m.names, m.values = measure.NewMeter(names), names, make([]float64, len(names))
+	}
+	m.view = *out
+	m.view.Start = delayed
+	m.meter.Measure(run, &m.view, m.values)
+	for i, name := range names {
+		if name == inSystem {
+			out.Values[queueLength] = max(0, m.values[i]-busyServers)
+		} else {
+			out.Values[name] = m.values[i]
+		}
+	}
+}
