@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"harness/sim/latency"
+	"harness/sim/settings"
+	"harness/stats"
+)
+
+// Config is a study's engine section. Keys that vLLM has carry the names of its flags.
+type Config struct {
+	Scheduler string `yaml:"scheduler" enum:"vllm-v1,vllm-v0,vllm-v0-chunked,bulk-evict" default:"vllm-v1" doc:"How each batch is composed."`
+	Version   string `yaml:"version" names:"0.8.4,0.19" default:"none" doc:"A vLLM release, whose defaults for the GPU fill in the keys that are not given."`
+	Policy    string `yaml:"policy" names:"fcfs,priority,sjf" default:"fcfs" doc:"The order of the waiting queue."`
+
+	SJFBy           string   `yaml:"sjf_by" enum:"input,output" default:"input, or output if prediction_error is given" doc:"The length that sjf sorts by."`
+	PredictionError *float64 `yaml:"prediction_error" min:"0" max:"10" default:"0" doc:"Standard deviation of the natural logarithm of predicted over true output length."`
+
+	MaxNumSeqs                int `yaml:"max_num_seqs" min:"1" max:"1000000" default:"256" doc:"Requests that may run at once."`
+	MaxNumBatchedTokens       int `yaml:"max_num_batched_tokens" min:"1" max:"1000000000" default:"2048; without chunked prefill, at least max_model_len" doc:"Tokens in one step."`
+	MaxModelLen               int `yaml:"max_model_len" min:"2" max:"100000000" default:"the model's, or 32768" doc:"The most tokens of prompt plus output; a longer request is rejected."`
+	LongPrefillTokenThreshold int `yaml:"long_prefill_token_threshold" min:"0" default:"0, no limit" doc:"The most tokens that one request gets in a step."`
+
+	BlockSize            int     `yaml:"block_size" min:"1" max:"4096" default:"16" doc:"Tokens in a block of the KV cache."`
+	NumGPUBlocks         int     `yaml:"num_gpu_blocks" min:"2" max:"1073741824" default:"from the GPU and the model" doc:"Blocks in the KV cache, the null block included."`
+	GPUMemoryUtilization float64 `yaml:"gpu_memory_utilization" above:"0" max:"1" default:"0.9" doc:"Share of GPU memory that the server may use; it sets the default of num_gpu_blocks."`
+
+	EnableChunkedPrefill    *bool `yaml:"enable_chunked_prefill" default:"true" doc:"Let vllm-v1 split a prompt over steps. V0 does so under the name vllm-v0-chunked."`
+	EnablePrefixCaching     *bool `yaml:"enable_prefix_caching" default:"true; false for V0" doc:"Reuse the blocks of prompts that begin alike."`
+	SchedulerReserveFullISL *bool `yaml:"scheduler_reserve_full_isl" default:"true; false for 0.8.4" doc:"Let vllm-v1 admit a request only if its whole prompt fits in the free blocks."`
+	AsyncScheduling         *bool `yaml:"async_scheduling" default:"true; false for 0.8.4 and V0" doc:"Compose each batch while the one before it runs."`
+
+	MaxEvictionsPerStep *settings.Limit `yaml:"max_evictions_per_step" min:"0" default:"inf" doc:"Decodes that bulk-evict may evict in one step to let prompts in."`
+
+	Latency latency.Config `yaml:"latency" doc:"How long a step takes."`
+}
+
+// Settings are a [Config] with every default filled in, as the engine runs it.
+type Settings struct {
+	Scheduler       string  `json:"scheduler"`
+	Version         string  `json:"version,omitempty"`
+	Policy          string  `json:"policy"`
+	SJFBy           string  `json:"sjf_by"`
+	PredictionError float64 `json:"prediction_error"`
+
+	MaxNumSeqs                int `json:"max_num_seqs"`
+	MaxNumBatchedTokens       int `json:"max_num_batched_tokens"`
+	MaxModelLen               int `json:"max_model_len"`
+	LongPrefillTokenThreshold int `json:"long_prefill_token_threshold"`
+
+	BlockSize            int     `json:"block_size"`
+	NumGPUBlocks         int     `json:"num_gpu_blocks"`
+	GPUMemoryUtilization float64 `json:"gpu_memory_utilization"`
+
+	EnableChunkedPrefill    bool `json:"enable_chunked_prefill"`
+	EnablePrefixCaching     bool `json:"enable_prefix_caching"`
+	SchedulerReserveFullISL bool `json:"scheduler_reserve_full_isl"`
+	AsyncScheduling         bool `json:"async_scheduling"`
+
+	MaxEvictionsPerStep settings.Limit `json:"max_evictions_per_step"`
+}
+
+// These repeat the bounds in Config's tags. They keep sums of tokens within 32 bits, and the sums of a jump within 64.
+const (
+	mostSeqs      = 1_000_000
+	mostTokens    = 1_000_000_000
+	longestModel  = 100_000_000
+	largestBlock  = 4096
+	mostBlocks    = 1 << 30
+	mostSigma     = 10
+	versionV0     = "0.8.4"
+	versionLatest = "0.19"
+)
+
+// checkBounds guards against a Config that a program built, which no decoder has seen.
+func (c Config) checkBounds() error {
+	for _, b := range []struct {
+		key                string
+		value, least, most int
+	}{
+		{"max_num_seqs", c.MaxNumSeqs, 1, mostSeqs},
+		{"max_num_batched_tokens", c.MaxNumBatchedTokens, 1, mostTokens},
+		{"max_model_len", c.MaxModelLen, 2, longestModel},
+		{"long_prefill_token_threshold", c.LongPrefillTokenThreshold, 1, int(settings.Unlimited)},
+		{"block_size", c.BlockSize, 1, largestBlock},
+		{"num_gpu_blocks", c.NumGPUBlocks, 2, mostBlocks},
+		{"max_evictions_per_step", int(given(c.MaxEvictionsPerStep, 0)), 0, int(settings.Unlimited)},
+	} {
+		if b.value != 0 && b.value < b.least {
+			return settings.Errorf(b.key, "%d is too small; the least is %d", b.value, b.least)
+		}
+		if b.value > b.most {
+			return settings.Errorf(b.key, "%d is too large; the most is %d", b.value, b.most)
+		}
+	}
+	if sigma := given(c.PredictionError, 0); !(sigma >= 0 && sigma <= mostSigma) {
+		return settings.Errorf("prediction_error", "%v is out of range; give a number from 0 to %d", sigma, mostSigma)
+	}
+	if u := c.GPUMemoryUtilization; !(u >= 0 && u <= 1) {
+		return settings.Errorf("gpu_memory_utilization", "%v is out of range; give a share above 0 and at most 1", u)
+	}
+	if lengths := []string{"input", "output"}; c.SJFBy != "" && !slices.Contains(lengths, c.SJFBy) {
+		return settings.Unknown("sjf_by", "length", c.SJFBy, lengths)
+	}
+	return nil
+}
+
+func given[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// release returns the usual spelling of a version.
+func release(version string) (string, error) {
+	switch strings.TrimPrefix(version, "v") {
+	case "":
+		return "", nil
+	case versionV0:
+		return versionV0, nil
+	case versionLatest, versionLatest + ".0":
+		return versionLatest, nil
+	}
+	return "", settings.Unknown("version", "version", version, []string{versionV0, versionLatest})
+}
+
+// hasLargeDefaults reports whether a release of V1 starts with 1,024 sequences and 8,192 tokens on a GPU.
+func hasLargeDefaults(version string, gpu latency.Hardware) bool {
+	name := strings.ToLower(gpu.GPU)
+	switch version {
+	case versionV0:
+		return strings.Contains(name, "h100") || strings.Contains(name, "h200")
+	case versionLatest:
+		return gpu.MemoryGiB >= 70 && !strings.Contains(name, "a100")
+	}
+	return false
+}
+
+// resolve fills in the defaults, and warns of what it had to assume or ignore.
+func (c Config) resolve(kind scheduler, model *latency.Model) (Settings, []stats.Warning, error) {
+	version, err := release(c.Version)
+	if err != nil {
+		return Settings{}, nil, err
+	}
+	s := Settings{
+		Scheduler: kind.name, Version: version, Policy: cmp.Or(c.Policy, policyFCFS),
+		SJFBy: cmp.Or(c.SJFBy, "input"), PredictionError: given(c.PredictionError, 0),
+		MaxModelLen:               cmp.Or(c.MaxModelLen, min(model.MaxContext, longestModel), 32768),
+		LongPrefillTokenThreshold: c.LongPrefillTokenThreshold,
+		BlockSize:                 cmp.Or(c.BlockSize, 16),
+		NumGPUBlocks:              c.NumGPUBlocks,
+		GPUMemoryUtilization:      cmp.Or(c.GPUMemoryUtilization, 0.9),
+		EnableChunkedPrefill:      given(c.EnableChunkedPrefill, kind.name != schedulerV0),
+		EnablePrefixCaching:       given(c.EnablePrefixCaching, !kind.v0),
+		SchedulerReserveFullISL:   given(c.SchedulerReserveFullISL, kind.name == schedulerV1 && version != versionV0),
+		AsyncScheduling:           given(c.AsyncScheduling, !kind.v0 && version != versionV0),
+		MaxEvictionsPerStep:       given(c.MaxEvictionsPerStep, settings.Unlimited),
+	}
+	if c.SJFBy == "" && c.PredictionError != nil {
+		s.SJFBy = "output"
+	}
+	warnings := s.dropUnsupported(kind)
+
+	seqs, tokens := 256, 2048
+	if !kind.v0 && hasLargeDefaults(version, model.Hardware) {
+		seqs, tokens = 1024, 8192
+	}
+	if !s.EnableChunkedPrefill {
+		tokens = max(tokens, s.MaxModelLen)
+	}
+	s.MaxNumSeqs = cmp.Or(c.MaxNumSeqs, seqs)
+	s.MaxNumBatchedTokens = cmp.Or(c.MaxNumBatchedTokens, min(tokens, s.MaxNumSeqs*s.MaxModelLen))
+	if kind.name == schedulerV0Chunked && s.EnablePrefixCaching && s.MaxNumBatchedTokens < s.BlockSize {
+		return s, nil, settings.Errorf("max_num_batched_tokens",
+			"%d is less than a block, and with prefix caching %s runs whole blocks of a prompt; raise it to at least %d",
+			s.MaxNumBatchedTokens, kind.name, s.BlockSize)
+	}
+
+	if s.NumGPUBlocks == 0 {
+		blocks, err := model.Blocks(s.BlockSize, s.GPUMemoryUtilization)
+		if err != nil {
+			return s, nil, settings.Under("latency", err)
+		}
+		if s.NumGPUBlocks = min(blocks, mostBlocks); blocks == 0 {
+			s.NumGPUBlocks = mostBlocks
+			warnings = append(warnings, stats.Warning{
+				Code:   "unlimited-kv-cache",
+				Detail: "the size of the KV cache is unknown, so memory is taken to be unlimited",
+				Remedy: "set engine.num_gpu_blocks, or name a GPU and a model in engine.latency",
+			})
+		}
+	}
+	return s, warnings, nil
+}
+
+// dropUnsupported turns off what a scheduler lacks. That is no error, so that a study can cross schedulers with any
+// other key; the warning keeps the comparison honest.
+func (s *Settings) dropUnsupported(kind scheduler) (warnings []stats.Warning) {
+	ignore := func(key string) {
+		warnings = append(warnings, stats.Warning{
+			Code:   "ignored-setting",
+			Detail: "engine." + key + " has no effect under " + kind.name,
+			Remedy: "remove it, or allow for that when you compare schedulers",
+		})
+	}
+	if chunked := kind.name != schedulerV0; kind.name != schedulerV1 && s.EnableChunkedPrefill != chunked {
+		s.EnableChunkedPrefill = chunked
+		ignore("enable_chunked_prefill")
+	}
+	if kind.name != schedulerV1 && s.SchedulerReserveFullISL {
+		s.SchedulerReserveFullISL = false
+		ignore("scheduler_reserve_full_isl")
+	}
+	if kind.v0 && s.AsyncScheduling {
+		s.AsyncScheduling = false
+		ignore("async_scheduling")
+	}
+	if kind.v0 && s.LongPrefillTokenThreshold > 0 {
+		s.LongPrefillTokenThreshold = 0
+		ignore("long_prefill_token_threshold")
+	}
+	return warnings
+}

@@ -1,0 +1,132 @@
+package engine
+
+import "math"
+
+// A list is a double-ended queue, linked through its sequences.
+type list struct {
+	head, tail *sequence
+	len        int
+}
+
+func (l *list) pushBack(s *sequence) {
+	s.prev, s.next = l.tail, nil
+	if l.tail == nil {
+		l.head = s
+	} else {
+		l.tail.next = s
+	}
+	l.tail = s
+	l.len++
+}
+
+func (l *list) pushFront(s *sequence) {
+	s.prev, s.next = nil, l.head
+	if l.head == nil {
+		l.tail = s
+	} else {
+		l.head.prev = s
+	}
+	l.head = s
+	l.len++
+}
+
+func (l *list) remove(s *sequence) {
+	if s.prev == nil {
+		l.head = s.next
+	} else {
+		s.prev.next = s.next
+	}
+	if s.next == nil {
+		l.tail = s.prev
+	} else {
+		s.next.prev = s.prev
+	}
+	l.len--
+}
+
+// A heap keeps sequences by key, then by order of submission. It avoids container/heap, whose calls through an
+// interface would be a large part of a request's cost.
+type heap []entry
+
+type entry struct {
+	key float64
+	s   *sequence
+}
+
+func (a entry) before(b entry) bool {
+	return a.key < b.key || a.key == b.key && a.s.serial < b.s.serial
+}
+
+func (h *heap) push(key float64, s *sequence) {
+	*h = append(*h, entry{})
+	h.rise(len(*h)-1, entry{key, s})
+}
+
+// remove sinks the hole to a leaf and lets the last entry rise from there, which needs half the usual comparisons.
+func (h *heap) remove(s *sequence) {
+	n := len(*h) - 1
+	last, rest, i := (*h)[n], (*h)[:n], s.heapIndex
+	*h = rest
+	if i == n {
+		return
+	}
+	for child := 2*i + 1; child < n; child = 2*i + 1 {
+		if child+1 < n && rest[child+1].before(rest[child]) {
+			child++
+		}
+		rest[i] = rest[child]
+		rest[i].s.heapIndex, i = i, child
+	}
+	rest.rise(i, last)
+}
+
+func (h heap) rise(i int, e entry) {
+	for i > 0 && e.before(h[(i-1)/2]) {
+		h[i] = h[(i-1)/2]
+		h[i].s.heapIndex, i = i, (i-1)/2
+	}
+	h[i], e.s.heapIndex = e, i
+}
+
+// A waitingQueue is a list under first come, first served and a heap under any other policy; the other stays empty.
+type waitingQueue struct {
+	inOrder list
+	ranked  heap
+}
+
+func (q *waitingQueue) len() int { return q.inOrder.len + len(q.ranked) }
+
+func (q *waitingQueue) head() *sequence {
+	if len(q.ranked) > 0 {
+		return q.ranked[0].s
+	}
+	return q.inOrder.head
+}
+
+func (q *waitingQueue) remove(s *sequence) {
+	if len(q.ranked) > 0 {
+		q.ranked.remove(s)
+	} else {
+		q.inOrder.remove(s)
+	}
+}
+
+// enqueue puts a request in its place in the waiting queue; without ranks, that is the front or the back.
+func (r *Replica) enqueue(s *sequence, front bool) {
+	s.place = waiting
+	switch {
+	case r.policy != nil:
+		rank := r.policy.Rank(Candidate{s.Request, r.predictor.predict(&s.Request), s.known - s.Input, s.Preemptions})
+		if math.IsNaN(rank) {
+			rank = math.Inf(1)
+		}
+		r.waiting.ranked.push(rank, s)
+	case front:
+		r.waiting.inOrder.pushFront(s)
+	default:
+		r.waiting.inOrder.pushBack(s)
+	}
+	if r.waiting.head() == s {
+		r.refusal.lasts = false
+	}
+}

@@ -1,0 +1,96 @@
+package engine_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+
+	"harness/sim"
+	"harness/sim/engine"
+	"harness/sim/latency"
+	"harness/stats/testenv"
+)
+
+// A recording is a case that was run through vLLM's own scheduler, with steps of one second.
+type recording struct {
+	Name     string
+	Engine   engine.Settings
+	Requests []struct {
+		Arrival  float64  `json:"arrival_s"`
+		Input    int32    `json:"input_tokens"`
+		Output   int32    `json:"output_tokens"`
+		Priority int32    `json:"priority"`
+		Prefix   []uint64 `json:"prefix_ids"`
+	}
+	Expected struct {
+		FirstToken  []float64 `json:"first_token_s"`
+		Finish      []float64 `json:"finish_s"`
+		Preemptions []int32
+		Steps       []any
+	}
+}
+
+func (c recording) build(t *testing.T) (*engine.Engine, sim.Run) {
+	s := c.Engine
+	e := newEngine(t, engine.Config{
+		Policy: s.Policy, MaxNumSeqs: s.MaxNumSeqs, MaxNumBatchedTokens: s.MaxNumBatchedTokens, MaxModelLen: s.MaxModelLen,
+		BlockSize: s.BlockSize, NumGPUBlocks: s.NumGPUBlocks, LongPrefillTokenThreshold: s.LongPrefillTokenThreshold,
+		EnablePrefixCaching: &s.EnablePrefixCaching, SchedulerReserveFullISL: &s.SchedulerReserveFullISL,
+		AsyncScheduling: &s.AsyncScheduling, Latency: constant(1),
+	})
+	w := new(sim.Workload)
+	for _, q := range c.Requests {
+		add(w, q.Arrival, q.Input, q.Output, q.Priority, q.Prefix)
+	}
+	return e, sim.Run{Workload: w}
+}
+
+func recordings(t *testing.T) (all []recording) {
+	data, err := os.ReadFile(testenv.Data(t, "schedules/vllm-v1.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range bytes.Lines(data) {
+		var c recording
+		if err := json.Unmarshal(line, &c); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, c)
+	}
+	if len(all) != 120 {
+		t.Fatalf("read %d cases, want 120", len(all))
+	}
+	return all
+}
+
+func TestMatchesRecordedSchedules(t *testing.T) {
+	for _, c := range recordings(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			e, run := c.build(t)
+			steps := 0
+			stepped := e.NewObservedSimulator(engine.Observer{Grants: true, Step: func(s *engine.Step) {
+				var grants []any
+				for _, g := range s.Grants {
+					grants = append(grants, []any{float64(g.ID), float64(g.Tokens)})
+				}
+				if got := []any{s.End, grants}; steps >= len(c.Expected.Steps) || !reflect.DeepEqual(got, c.Expected.Steps[steps]) {
+					t.Fatalf("batch %d is %v, want the first of %.1v", steps, got, c.Expected.Steps[steps:min(steps+1, len(c.Expected.Steps))])
+				}
+				steps++
+			}})
+			for _, simulator := range []sim.Simulator{stepped, e.NewSimulator()} {
+				out := simulate(t, simulator, run)
+				same(t, "first tokens", out.FirstToken, c.Expected.FirstToken)
+				same(t, "finishes", out.Finish, c.Expected.Finish)
+				same(t, "preemptions", out.Preemptions, c.Expected.Preemptions)
+			}
+			same(t, "batches", steps, len(c.Expected.Steps))
+		})
+	}
+}
+
+func constant(step float64) latency.Config {
+	return latency.Config{Coefficients: latency.Coefficients{Step: step}}
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/engine/internal/sketch"
+	"harness/sim/latency"
+	"harness/stats"
+)
+
+// Metrics implements [sim.System]: it lists what [Tally.Values] gives.
+func (*Engine) Metrics() []sim.Metric {
+	return []sim.Metric{
+		{Name: "itl_mean", Label: "mean inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
+		{Name: "itl_p50", Label: "median inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
+		{Name: "itl_p95", Label: "p95 inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
+		{Name: "itl_p99", Label: "p99 inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
+		{Name: "kv_usage", Label: "KV cache use"},
+		{Name: "prefix_hit_rate", Label: "prefix cache hit rate", Better: sim.Higher, PerTenant: true},
+		{Name: "utilization", Label: "utilization"},
+		{Name: "running_mean", Label: "mean running requests"},
+		{Name: "running_swing", Label: "change in running requests per second", Better: sim.Lower},
+	}
+}
+
+// A Tally gathers the metrics that only the simulator can measure, over all the replicas that share it.
+// They must run on one goroutine.
+type Tally struct {
+	from     float64 // when the measured window opens
+	withGaps bool
+	tenants  []tenantTally
+	replicas []*areas
+	misfits  [misfitKinds]bool
+	pooled   *sketch.Sketch
+}
+
+type tenantTally struct {
+	gaps           *sketch.Sketch // ticks
+	gapTicks       wide
+	gapCount       int64
+	prompt, cached int64
+}
+
+// NewTally returns an empty tally whose window has not opened.
+func NewTally() *Tally { return &Tally{from: math.Inf(1), withGaps: true} }
+
+// Reset empties the tally for another run, with new replicas, and keeps its memory.
+func (t *Tally) Reset() {
+	for i, old := range t.tenants {
+		if t.tenants[i] = (tenantTally{gaps: old.gaps}); old.gaps != nil {
+			old.gaps.Reset()
+		}
+	}
+	clear(t.replicas)
+	*t = Tally{from: math.Inf(1), withGaps: true, tenants: t.tenants, replicas: t.replicas[:0], pooled: t.pooled}
+}
+
+// Open starts the window of the time averages. Call it once, before any replica is advanced beyond that moment.
+func (t *Tally) Open(at float64) { t.from = at }
+
+func (t *Tally) tenant(i int) *tenantTally {
+	for i >= len(t.tenants) {
+		t.tenants = append(t.tenants, tenantTally{})
+	}
+	return &t.tenants[i]
+}
+
+func (t *Tally) gaps(tenant int) *sketch.Sketch {
+	own := t.tenant(tenant)
+	if own.gaps == nil {
+		own.gaps = new(sketch.Sketch)
+	}
+	return own.gaps
+}
+
+// admitted records a request's first admission.
+func (t *Tally) admitted(s *sequence) {
+	if !s.Warmup {
+		own := t.tenant(s.Tenant)
+		own.prompt, own.cached = own.prompt+int64(s.Input), own.cached+int64(s.CachedTokens)
+	}
+}
+
+// gap records the wait of one request for one token.
+func (t *Tally) gap(s *sequence, ticks int64) {
+	if t.withGaps && !s.Warmup {
+		t.gaps(s.Tenant).Add(ticks, 1)
+	}
+}
+
+// cruised records the token gaps of k steps whose lengths are a series.
+func (t *Tally) cruised(groups []group, first, growth, k int64) {
+	if !t.withGaps {
+		return
+	}
+	for _, g := range groups {
+		if !g.warmup {
+			t.gaps(g.tenant).AddSeries(first, growth, k, int64(g.count))
+		}
+	}
+}
+
+// ended records the sum of a request's gaps, which gives their mean exactly.
+func (t *Tally) ended(s *sequence) {
+	if !s.Warmup && s.known > s.Input {
+		own := t.tenant(s.Tenant)
+		own.gapTicks.add(s.lastToken-s.firstToken, 1)
+		own.gapCount += int64(s.known - s.Input - 1)
+	}
+}
+
+// Values puts the metrics of [Engine.Metrics] into a map, once every request has ended; those given per tenant also go
+// under each name in tenants. The window lasted that many seconds, and replicaSeconds is the sum of the time that each
+// replica served within it. running_mean is the total over the replicas; the other time averages are per replica.
+func (t *Tally) Values(into map[string]float64, tenants []sim.Tenant, window, replicaSeconds float64) {
+	var busy, running, usage, swing float64
+	for _, a := range t.replicas {
+		busy += a.busy.seconds()
+		running += a.running.seconds()
+		usage += a.blocks.seconds() / float64(a.engine.rules.blocks)
+		swing += float64(a.swing)
+	}
+	into["utilization"] = min(busy/replicaSeconds, 1) // the clock's rounding can leave it a hair above
+	into["kv_usage"], into["running_swing"] = usage/replicaSeconds, swing/replicaSeconds
+	into["running_mean"] = running / window
+
+	t.tenant(max(len(tenants)-1, 0))
+	t.pool(t.tenants, func(metric string, value float64) { into[metric] = value })
+	for i, tenant := range tenants {
+		t.pool(t.tenants[i:i+1], func(metric string, value float64) { into[sim.TenantMetric(metric, tenant.Name)] = value })
+	}
+}
+
+// pool gives the metrics of some tenants taken together. With nothing to measure they are NaN.
+func (t *Tally) pool(tenants []tenantTally, put func(metric string, value float64)) {
+	var prompt, cached, gapSeconds, gapCount float64
+	for _, own := range tenants {
+		prompt, cached = prompt+float64(own.prompt), cached+float64(own.cached)
+		gapSeconds, gapCount = gapSeconds+own.gapTicks.seconds(), gapCount+float64(own.gapCount)
+	}
+	put("prefix_hit_rate", cached/prompt)
+	put("itl_mean", gapSeconds/gapCount)
+	if !t.withGaps {
+		return
+	}
+	if t.pooled == nil {
+		t.pooled = new(sketch.Sketch)
+	}
+	t.pooled.Reset()
+	for _, own := range tenants {
+		if own.gaps != nil {
+			t.pooled.Merge(own.gaps)
+		}
+	}
+	put("itl_p50", t.pooled.Quantile(0.5)/ticksPerSecond)
+	put("itl_p95", t.pooled.Quantile(0.95)/ticksPerSecond)
+	put("itl_p99", t.pooled.Quantile(0.99)/ticksPerSecond)
+}
+
+// Seen returns the largest steps that the replicas took, warm-up included.
+func (t *Tally) Seen() (seen latency.Range) {
+	for _, a := range t.replicas {
+		seen = seen.Union(a.seen())
+	}
+	return seen
+}
+
+func (a *areas) seen() latency.Range {
+	return latency.Range{BatchTokens: a.tokens, Sequences: a.sequences, ContextTokens: int(a.context), PromptTokens: a.prompt}
+}
+
+// Warnings returns the doubts about the run: why requests were rejected, and where it left the calibrated range.
+func (t *Tally) Warnings() (warnings []stats.Warning) {
+	for reason, happened := range t.misfits {
+		if happened {
+			warnings = append(warnings, misfit(reason).warning())
+		}
+	}
+	for _, a := range t.replicas {
+		for _, w := range a.engine.model.Covered.Outside(a.seen()) {
+			if !slices.Contains(warnings, w) {
+				warnings = append(warnings, w)
+			}
+		}
+	}
+	return warnings
+}
