@@ -34,7 +34,7 @@ func (l *layout) metricsDigest(results []*Result) report.Table {
 	if slices.ContainsFunc(results, func(r *Result) bool { return len(r.Cells[0].Warnings) > 0 }) {
 		s.text("warnings", func(r *Result) string { return joinCodes(r.codes(Raw, 0)) })
 	}
-	return s.Table
+	return s.done()
 }
 
 // companions picks the other metrics that say most about a choice: loss, tails and throughput.
@@ -114,7 +114,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		caption = append(caption, fmt.Sprintf("These are %d of the %d cells.", len(rows), len(l.Cells)))
 	}
 	s.Caption = strings.Join(caption, " ")
-	return s.Table
+	return s.done()
 }
 
 // standing compares a cell with the first of its contest.
@@ -159,7 +159,7 @@ func (r *Result) varianceDigest() report.Table {
 		}
 		s.text(heading, func(t Term) string { return pValue(t.RobustP) })
 	}
-	return s.Table
+	return s.done()
 }
 
 func (l *layout) unsteadyCaption() string {

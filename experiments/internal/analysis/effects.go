@@ -127,7 +127,7 @@ func (l *layout) effectsSection(results []*Result) report.Section {
 	s.number("p", func(r termRow) float64 { return r.Effect.P() })
 	s.text("aliases", func(r termRow) string { return l.aliasList(r.column, longestAlias, l.termName) })
 	s.text("warnings", func(r termRow) string { return joinCodes(r.codes) })
-	section := report.Section{Title: "Effects", Tables: []report.Table{s.Table}}
+	section := report.Section{Title: "Effects", Tables: []report.Table{s.done()}}
 	if l.fraction != nil {
 		section.Tables = append(section.Tables, l.aliasTable())
 	}
@@ -151,7 +151,7 @@ func (l *layout) aliasTable() report.Table {
 		"which are listed up to three factors.", columns)
 	s.text("term", func(column int) string { return l.termName(name(column)) })
 	s.text("aliases", func(column int) string { return l.aliasList(column, longestAlias, l.termName) })
-	return s.Table
+	return s.done()
 }
 
 func (r *Result) effectHeading() string {
@@ -176,7 +176,7 @@ func (r *Result) effectsDigest() report.Table {
 	if l.fraction != nil && l.fraction.resolution < 5 {
 		s.text("mixed with", func(t Term) string { return l.aliasList(t.column, 2, l.termLabel) })
 	}
-	return s.Table
+	return s.done()
 }
 
 func (r *Result) effectsFigure() figures.Figure {

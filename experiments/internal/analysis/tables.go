@@ -12,10 +12,11 @@ import (
 type sheet[Row any] struct {
 	report.Table
 	rows []Row
+	levels []int // the columns that hold a factor's levels
 }
 
 func newSheet[Row any](name, title, caption string, rows []Row) *sheet[Row] {
-	return &sheet[Row]{report.Table{Name: name, Title: title, Caption: caption, Rows: len(rows)}, rows}
+	return &sheet[Row]{Table: report.Table{Name: name, Title: title, Caption: caption, Rows: len(rows)}, rows: rows}
 }
 
 func (s *sheet[Row]) text(name string, at func(Row) string) {
@@ -28,6 +29,21 @@ func (s *sheet[Row]) number(name string, at func(Row) float64) {
 
 func (s *sheet[Row]) integer(name string, at func(Row) int) {
 	s.Columns = append(s.Columns, report.Integer(name, func(i int) int { return at(s.rows[i]) }))
+}
+
+func (s *sheet[Row]) level(key string, at func(Row) string) {
+	s.levels = append(s.levels, len(s.Columns))
+	s.text(key, at)
+}
+
+// done returns the table. A factor named like one of its fixed columns, such as "n", gives way and becomes "n_level".
+func (s *sheet[Row]) done() report.Table {
+	for _, i := range s.levels {
+		if len(filtered(s.Columns, func(c report.Column) bool { return c.Name == s.Columns[i].Name })) > 1 {
+			s.Columns[i].Name += "_level"
+		}
+	}
+	return s.Table
 }
 
 // interval adds three columns: the estimate, and its bounds under prefix + "low" and "high".
@@ -59,7 +75,7 @@ func (l *layout) cellsTable(results []*Result) report.Table {
 	}
 	s := newSheet("cells", "Cells", "The mean of each cell's replications with its "+l.confidence()+" t interval, which holds for that cell alone.", rows)
 	for f, factor := range l.Factors {
-		s.text(factor.Key, func(r row) string { return l.levelText(r.cell, f) })
+		s.level(factor.Key, func(r row) string { return l.levelText(r.cell, f) })
 	}
 	s.text("metric", func(r row) string { return r.result.Metric.Name })
 	s.integer("n", func(r row) int { return r.Mean.N })
@@ -68,7 +84,7 @@ func (l *layout) cellsTable(results []*Result) report.Table {
 	s.number("sd", func(r row) float64 { return r.SD })
 	s.number("skewness", func(r row) float64 { return r.Skewness })
 	s.interval("geometric_mean", "geometric_", func(r row) stats.Interval { return r.Geometric })
-	return s.Table
+	return s.done()
 }
 
 // A termRow is a term on one scale of one metric.
@@ -126,7 +142,7 @@ func (l *layout) anovaTable(results []*Result) report.Table {
 		}
 		return joinCodes(r.codes)
 	})
-	return s.Table
+	return s.done()
 }
 
 func (l *layout) pairsTable(results []*Result, o Options) report.Table {
@@ -152,7 +168,7 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	s.text("a", func(r row) string { return l.levelText(r.A, r.Factor) })
 	s.text("b", func(r row) string { return l.levelText(r.B, r.Factor) })
 	for f, factor := range l.Factors {
-		s.text(factor.Key, func(r row) string { return l.levelBeside(r.A, f, r.Factor) })
+		s.level(factor.Key, func(r row) string { return l.levelBeside(r.A, f, r.Factor) })
 	}
 	s.interval("difference", "ci_", func(r row) stats.Interval { return r.Tests[Raw].Difference })
 	s.number("p", func(r row) float64 { return r.Tests[Raw].P })
@@ -174,7 +190,7 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	})
 	s.text("lead_scale", func(r row) string { return r.result.Lead.String() })
 	s.text("warnings", func(r row) string { return joinCodes(r.result.codes(Raw, r.A, r.B)) })
-	return s.Table
+	return s.done()
 }
 
 // oneWayTable compares the levels of each unpaired factor in each setting of the others.
@@ -205,7 +221,7 @@ func (l *layout) oneWayTable(results []*Result) report.Table {
 	s.text("factor", func(r row) string { return l.Factors[r.factor].Key })
 	for f, factor := range l.Factors {
 		if len(l.Factors) > 1 {
-			s.text(factor.Key, func(r row) string { return l.levelBeside(r.cells[0], f, r.factor) })
+			s.level(factor.Key, func(r row) string { return l.levelBeside(r.cells[0], f, r.factor) })
 		}
 	}
 	s.text("test", func(r row) string { return r.test })
@@ -217,5 +233,5 @@ func (l *layout) oneWayTable(results []*Result) report.Table {
 	if len(l.Factors) == 1 && len(results) == 1 {
 		s.Use = report.Featured
 	}
-	return s.Table
+	return s.done()
 }
