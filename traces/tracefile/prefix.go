@@ -1,0 +1,67 @@
+package tracefile
+
+const mooncakeBlockTokens = 512
+
+// mix folds a value into a hash, with the finaliser of SplitMix64.
+func mix(hash, value uint64) uint64 {
+	hash = (hash+0x9e3779b97f4a7c15)*0xd1342543de82ef95 ^ value
+	hash = (hash ^ hash>>30) * 0xbf58476d1ce4e5b9
+	hash = (hash ^ hash>>27) * 0x94d049bb133111eb
+	return hash ^ hash>>31
+}
+
+// idOf keeps 53 bits of a hash, so that the id survives tools that read JSON numbers as floats.
+func idOf(hash uint64) uint64 { return hash >> 11 }
+
+// appendBlockIDs names each full block of tokens by a hash of all the tokens up to its end.
+func appendBlockIDs(ids, tokens []uint64) []uint64 {
+	var hash uint64
+	for i, token := range tokens {
+		if hash = mix(hash, token); (i+1)%defaultBlockTokens == 0 {
+			ids = append(ids, idOf(hash))
+		}
+	}
+	return ids
+}
+
+// blockEvidence tells a Bailian trace that has lost its chat ids from a Mooncake trace, whose keys it then has.
+type blockEvidence struct{ rows, fitSixteen int }
+
+func (e *blockEvidence) add(r *request) {
+	if ids := len(r.prefix); ids > 0 && r.input > 64 && r.blockTokens == mooncakeBlockTokens {
+		if e.rows++; ids == int(r.input)/16 || ids == (int(r.input)+15)/16 {
+			e.fitSixteen++
+		}
+	}
+}
+
+func (e *blockEvidence) suggestBailian() bool { return e.fitSixteen > e.rows*3/4 }
+
+// chats maps each of Bailian's requests to an earlier one of the same conversation.
+type chats map[string]string
+
+// link records a request's parent, and returns the earliest request of its conversation that is known so far.
+func (c *chats) link(chat, parent []byte) []byte {
+	if len(parent) == 0 || parent[0] == '-' {
+		return chat
+	}
+	if *c == nil {
+		*c = chats{}
+	}
+	root := c.root(string(parent))
+	if _, linked := (*c)[string(chat)]; !linked && root != string(chat) { // so no cycle can form
+		(*c)[string(chat)] = root
+	}
+	return []byte(root)
+}
+
+func (c chats) root(chat string) string {
+	root := chat
+	for c[root] != "" {
+		root = c[root]
+	}
+	for chat != root { // shorten the path for the next time
+		chat, c[chat] = c[chat], root
+	}
+	return root
+}

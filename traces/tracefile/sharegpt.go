@@ -1,0 +1,111 @@
+package tracefile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"harness/traces/tracefile/internal/tokens"
+)
+
+// A chunk is a run of records whose tokens are being counted.
+type chunk struct {
+	records   []jsonRecord
+	dialogues []dialogue
+	counting  sync.WaitGroup
+}
+
+// readConversations counts one chunk on all cores while it reads the next, and keeps the requests in the file's order.
+func (l *loader) readConversations(t *jsonTable) error {
+	l.setFormat("sharegpt")
+	counters := l.newCounters()
+	previous, blankTurns := &chunk{}, 0
+	for more := true; more; {
+		next, err := readChunk(t)
+		previous.counting.Wait()
+		if err != nil {
+			return err
+		}
+		for i, d := range previous.dialogues {
+			if err := l.keepDialogue(d, previous.records[i].line); err != nil {
+				return err
+			}
+			if len(d.requests) > 0 {
+				blankTurns += d.blankTurns
+			}
+		}
+		next.count(counters, l.options.Turns == "all")
+		previous, more = next, len(next.records) > 0
+	}
+	if blankTurns > 0 {
+		l.note(fmt.Sprintf("%s: turns with a blank prompt or reply made no request (%d).", l.path, blankTurns))
+	}
+	return nil
+}
+
+func (l *loader) newCounters() []tokens.Counter {
+	const rememberedWords = 600_000 // by all counters together: about 50 MB
+	counters := make([]tokens.Counter, runtime.GOMAXPROCS(0))
+	for i := range counters {
+		if estimate := l.options.CharsPerToken; estimate > 0 {
+			counters[i] = tokens.Estimate(estimate)
+			l.note(fmt.Sprintf("Tokens are estimated at %v characters each.", estimate))
+		} else {
+			counters[i] = tokens.NewBPE(rememberedWords / len(counters))
+			l.note("Tokens are counted by the cl100k_base tokenizer, with no chat template; your model's counts will differ somewhat.")
+		}
+	}
+	return counters
+}
+
+func readChunk(t *jsonTable) (*chunk, error) {
+	const enoughBytes, enoughRecords = 4 << 20, 8192
+	c := &chunk{}
+	for size := 0; size < enoughBytes && len(c.records) < enoughRecords; {
+		text, err := t.record()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		c.records, size = append(c.records, jsonRecord{bytes.Clone(text), t.line}), size+len(text)
+	}
+	return c, nil
+}
+
+// count starts the counting; c.counting waits for it.
+func (c *chunk) count(counters []tokens.Counter, everyTurn bool) {
+	c.dialogues = make([]dialogue, len(c.records))
+	var taken atomic.Int64
+	for _, counter := range counters[:min(len(counters), len(c.records))] {
+		c.counting.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(c.records); i = int(taken.Add(1)) - 1 {
+				c.dialogues[i] = readDialogue(c.records[i].text, counter, everyTurn)
+			}
+		})
+	}
+}
+
+func (l *loader) keepDialogue(d dialogue, line int) error {
+	l.origin.Rows++
+	if d.err != nil {
+		return l.errorf(line, "", "the tokenizer failed (%v); set chars_per_token (--chars-per-token) to estimate instead", d.err)
+	}
+	if len(d.requests) == 0 {
+		l.origin.Skipped[d.skipped]++
+	}
+	for _, r := range d.requests {
+		if len(r.conversation) == 0 && l.options.Turns == "all" {
+			r.conversation = []byte("row " + strconv.Itoa(l.origin.Rows))
+		}
+		if err := l.keep(&r, noTimes, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

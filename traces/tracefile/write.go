@@ -1,0 +1,180 @@
+package tracefile
+
+import (
+	"bufio"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"harness/traces"
+)
+
+// WriteFormats lists what [Write] can write: the native forms, then the layouts of other tools.
+func WriteFormats() []string {
+	return []string{"csv", "jsonl", "json", "parquet", "arrow", "mooncake", "vidur", "burstgpt"}
+}
+
+// FormatFor returns the format in which [Write] would write path, so that a mistake can be reported before a long read.
+func FormatFor(path, format string) (string, error) {
+	if slices.Contains(WriteFormats(), format) {
+		return format, nil
+	}
+	if format != "" && format != "native" {
+		return "", &traces.Error{Problem: fmt.Sprintf("cannot write the format %q; use one of %s", format, strings.Join(WriteFormats(), ", "))}
+	}
+	name, _ := cutCompression(path)
+	switch ending := filepath.Ext(name); ending {
+	case ".csv", ".jsonl", ".json", ".parquet", ".arrow":
+		return ending[1:], nil
+	case ".ndjson":
+		return "jsonl", nil
+	case ".pq":
+		return "parquet", nil
+	case ".feather", ".ipc":
+		return "arrow", nil
+	}
+	return "", &traces.Error{File: path, Problem: "the name does not say which format to write; " +
+		"end it in .csv, .jsonl, .json, .parquet or .arrow, with .gz or .zst after that to compress it"}
+}
+
+func cutCompression(path string) (name, ending string) {
+	name = strings.ToLower(path)
+	if ending = filepath.Ext(name); ending == ".gz" || ending == ".zst" || ending == ".zstd" {
+		return strings.TrimSuffix(name, ending), ending
+	}
+	return name, ""
+}
+
+// Write saves a table in one of [WriteFormats] or, if format is "", in the native form that the path's ending names.
+// A further ending .gz or .zst compresses the file. It appears whole or not at all, and its folder is made if need be.
+// The native forms hold every column, so [Load] gives the same table back.
+func Write(path string, t *traces.Table, format string) error {
+	format, err := FormatFor(path, format)
+	if err != nil {
+		return err
+	}
+	if t.Arrival == nil && (format == "mooncake" || format == "burstgpt") {
+		return &traces.Error{File: path, Problem: "the " + format + " format needs arrival times, and the trace has lengths only; " +
+			"give it arrivals in a study and use `harness trace generate`"}
+	}
+	write := map[string]func(*bufio.Writer, *traces.Table) error{
+		"csv": writeCSV, "jsonl": writeJSONLines, "json": writeJSONArray, "parquet": writeParquet, "arrow": writeArrow,
+		"mooncake": writeMooncake, "vidur": writeVidur, "burstgpt": writeBurstGPT,
+	}[format]
+	_, compression := cutCompression(path)
+	return replaceFile(path, func(file io.Writer) error {
+		packed, err := compressor(file, compression)
+		if err != nil {
+			return err
+		}
+		w := bufio.NewWriterSize(packed, bufferBytes)
+		if err = write(w, t); err == nil {
+			err = w.Flush()
+		}
+		return errors.Join(err, packed.Close())
+	})
+}
+
+func compressor(w io.Writer, ending string) (io.WriteCloser, error) {
+	switch ending {
+	case "":
+		return unclosed{w}, nil
+	case ".gz":
+		return gzip.NewWriter(w), nil
+	}
+	return zstd.NewWriter(w)
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+// replaceFile writes beside path and renames. A link is followed, and a pipe or a device is written to directly.
+func replaceFile(path string, write func(io.Writer) error) error {
+	target, mode := path, fs.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		if info.IsDir() {
+			return &traces.Error{File: path, Problem: "this is a folder; name a file to write"}
+		}
+		if !info.Mode().IsRegular() {
+			return writeFile(path, path, 0, 0, write)
+		}
+		if target, err = filepath.EvalSymlinks(path); err != nil {
+			return cannotWrite(path, err)
+		}
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return cannotWrite(path, err)
+	}
+	partial := filepath.Join(filepath.Dir(target), ".trace-"+rand.Text()+".partial")
+	defer os.Remove(partial)
+	if err := writeFile(path, partial, os.O_CREATE|os.O_EXCL, mode, write); err != nil {
+		return err
+	}
+	return os.Rename(partial, target)
+}
+
+// writeFile opens actual and speaks of path in its errors.
+func writeFile(path, actual string, flags int, mode fs.FileMode, write func(io.Writer) error) error {
+	file, err := os.OpenFile(actual, os.O_WRONLY|flags, mode)
+	if err != nil {
+		return cannotWrite(path, err)
+	}
+	if err = write(file); err == nil && flags&os.O_CREATE != 0 {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
+	}
+	return nil
+}
+
+func cannotWrite(path string, err error) error {
+	var pathError *fs.PathError
+	if errors.As(err, &pathError) {
+		err = pathError.Err
+	}
+	return &traces.Error{File: path, Problem: "cannot write here: " + err.Error()}
+}
+
+// A column is one native column of a table. Exactly one of its slices is set.
+type column struct {
+	field
+	name    string
+	floats  []float64
+	ints    []int32
+	labels  traces.Labels
+	offsets []int // of the prefix ids
+}
+
+// columnsOf returns the native columns that a table has.
+func columnsOf(t *traces.Table) []column {
+	all := [nativeFields]column{
+		arrival: {floats: t.Arrival}, input: {ints: t.Input}, output: {ints: t.Output},
+		tenant: {labels: t.Tenant}, conversation: {labels: t.Conversation}, priority: {ints: t.Priority},
+		model: {labels: t.Model}, logType: {labels: t.LogType},
+		prefixIDs: {offsets: t.Prefixes.Offsets}, ttft: {floats: t.TTFT}, e2e: {floats: t.E2E},
+	}
+	if t.Prefixes.Offsets != nil && t.Prefixes.BlockTokens > 0 {
+		all[blockTokens].ints = slices.Repeat([]int32{int32(t.Prefixes.BlockTokens)}, t.Len())
+	}
+	var present []column
+	for i, name := range traces.ColumnNames() {
+		c := all[i]
+		c.field, c.name = field(i), name
+		if c.floats != nil || c.ints != nil || c.labels.Codes != nil || c.offsets != nil {
+			present = append(present, c)
+		}
+	}
+	return present
+}
