@@ -199,16 +199,11 @@ func (s *Source) warn(code, remedy, format string, args ...any) {
 	s.warnings = append(s.warnings, stats.Warning{Code: code, Detail: fmt.Sprintf(format, args...), Remedy: remedy})
 }
 
-// gatherRemarks collects the notes and warnings of the flows and their traces.
+// gatherRemarks collects the notes and warnings of the flows.
 func (s *Source) gatherRemarks(c Config) {
 	used := false
 	for _, f := range s.flows {
-		if f.usesTrace() {
-			used = true
-			if note := f.trace.Origin.Synthetic; note != "" && !slices.Contains(s.notes, note) {
-				s.notes = slices.Insert(s.notes, 0, note)
-			}
-		}
+		used = used || f.usesTrace()
 		s.notes, s.warnings = append(s.notes, f.notes...), append(s.warnings, f.warnings...)
 	}
 	if len(c.Trace) > 0 && !used {
@@ -225,7 +220,7 @@ func (s *Source) Tenants() []sim.Tenant { return s.tenants }
 // Warnings returns the doubts that hold for every run.
 func (s *Source) Warnings() []stats.Warning { return s.warnings }
 
-// Notes returns what was fitted or assumed, as sentences. The first says so if the trace is a synthetic stand-in.
+// Notes returns what was fitted or assumed, as sentences.
 func (s *Source) Notes() []string { return s.notes }
 
 // Random reports whether the workload depends on the streams, so that replications differ by chance.
