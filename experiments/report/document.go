@@ -23,6 +23,8 @@ type Document struct {
 	Fields   map[string]any // further top-level keys of the JSON output
 	Files    []File
 	Manifest Manifest
+
+	formats Options // of the folder that it was read from, which rendering it again must not lose
 }
 
 // A Section is one part of the report.

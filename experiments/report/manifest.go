@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"harness/experiments/internal/atomicfile"
@@ -32,7 +31,7 @@ func (m storedManifest) write(dir string) error {
 // earlierOutputs lists what an earlier run wrote in dir. It refuses a manifest of another program or a newer version.
 func earlierOutputs(dir string) ([]string, error) {
 	path := filepath.Join(dir, manifestFile)
-	data, err := os.ReadFile(path)
+	data, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

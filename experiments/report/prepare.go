@@ -60,7 +60,7 @@ func (t Table) check() error {
 
 // unmarked returns a prepared table without its `data` column, for renderings that say "synthetic" in words.
 func (t Table) unmarked(synthetic string) Table {
-	if synthetic != "" && t.Use != Display {
+	if synthetic != "" && t.Use != Display && len(t.Columns) > 0 {
 		t.Columns = t.Columns[:len(t.Columns)-1]
 	}
 	return t

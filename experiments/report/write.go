@@ -5,58 +5,20 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"harness/experiments/figures"
 	"harness/experiments/internal/atomicfile"
-	"harness/sim/settings"
 )
-
-// Options say what [Write] writes besides the CSV tables and the manifest.
-type Options struct {
-	NoReport bool     // no figures and no web page
-	Tables   []string // further formats: json, parquet, markdown, latex
-	Figures  []string // further formats: pdf
-	Jobs     int      // files written at once; 0 uses every core
-}
-
-// A tableFormat writes a prepared table. synthetic is the document's.
-type tableFormat struct {
-	ending string
-	write  func(w io.Writer, t Table, synthetic string) error
-}
-
-func tableFormats() map[string]tableFormat {
-	return map[string]tableFormat{
-		"csv":  {".csv", writeCSV},
-		"json": {".json", writeJSONRows},
-	}
-}
-
-// Check refuses unknown formats. [Write] does so too, but a command can ask before it spends time on an experiment.
-func (o Options) Check() error {
-	formats := slices.Sorted(maps.Keys(tableFormats()))
-	for _, name := range o.Tables {
-		if !slices.Contains(formats, name) {
-			return settings.Unknown("", "table format", name, formats)
-		}
-	}
-	formats = []string{"pdf", "png", "svg"}
-	for _, name := range o.Figures {
-		if !slices.Contains(formats, name) {
-			return settings.Unknown("", "figure format", name, formats)
-		}
-	}
-	return nil
-}
 
 // Write stores the document in dir. Every file is first written in a hidden folder, so a failure leaves the earlier
 // results whole. Outputs of an earlier run that this one does not replace are removed; no other file is touched.
@@ -77,6 +39,7 @@ func Write(dir string, d *Document, o Options) error {
 	if err != nil {
 		return err
 	}
+	o.Tables, o.Figures = union(o.Tables, p.formats.Tables), union(o.Figures, p.formats.Figures)
 	batches, err := plan(p, o)
 	if err != nil {
 		return err
@@ -101,15 +64,31 @@ func Write(dir string, d *Document, o Options) error {
 // plan lists the files to write. The files of a batch are written in order, and the batches at the same time.
 func plan(d *Document, o Options) ([][]File, error) {
 	var tables []File
-	for _, name := range union([]string{"csv"}, o.Tables) {
-		format := tableFormats()[name]
-		for _, t := range d.tables() {
-			if t.Use != Display {
-				tables = append(tables, File{t.Name + format.ending, func(w io.Writer) error { return format.write(w, t, d.Synthetic) }})
+	for _, t := range d.tables() {
+		for _, f := range o.filesOf(t) {
+			tables = append(tables, File{f.name, func(w io.Writer) error { return f.write(w, t, d.Synthetic) }})
+		}
+	}
+	first := append(tables, d.Files...)
+	first = append(first, File{documentFile, func(w io.Writer) error { return writeDocument(w, d, o) }})
+	var drawings [][]File
+	pictures := map[string]func() *figures.Picture{}
+	for _, s := range d.Sections {
+		for i := range s.Figures {
+			f := &s.Figures[i]
+			*f = figures.Thin(*f) // what is drawn now is what is stored, so it can be drawn again to the byte
+			pictures[f.Name] = sync.OnceValue(func() *figures.Picture { return figures.Draw(*f) })
+			for _, format := range o.figureFormats() {
+				write := func(w io.Writer) error { return figureFormats()[format](pictures[f.Name](), w) }
+				drawings = append(drawings, []File{{figureFile(f.Name, format), write}})
 			}
 		}
 	}
-	batches := [][]File{append(tables, d.Files...)}
+	batches := [][]File{first}
+	if !o.NoReport {
+		batches[0] = append(first, File{"report.html", func(w io.Writer) error { return writeHTML(w, d, o, pictures) }})
+		batches = append(batches, drawings...)
+	}
 	taken := names{manifestFile: true}
 	for _, f := range slices.Concat(batches...) {
 		if !ours(f.Name) || taken[f.Name] {

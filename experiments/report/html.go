@@ -1,0 +1,151 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+	"strconv"
+	"strings"
+
+	"harness/experiments/figures"
+	"harness/stats"
+)
+
+var (
+	//go:embed page.html
+	pageTemplate string
+	//go:embed page.css
+	pageStyle string
+)
+
+const (
+	pageTableRows = 300 // of a table that has a file
+	openTableRows = 25  // a longer Stored table starts folded
+	openWarnings  = 6
+)
+
+// page is what the template shows.
+type page struct {
+	*Document
+	Heading        string
+	Style          template.CSS
+	First, Further []stats.Warning
+	Parts          []pagePart
+	Study          string
+}
+
+type pagePart struct {
+	Section
+	ID      string
+	Digests []pageTable // before the figures
+	Images  []pageFigure
+	Details []pageTable
+}
+
+type pageFigure struct {
+	figures.Figure
+	Number       int
+	Source       template.URL
+	Width, Least int // CSS pixels
+	Links        []link
+}
+
+type pageTable struct {
+	Table
+	Head    []pageCell
+	Body    [][]pageCell
+	Size    string
+	Partial bool
+	Folded  bool
+	Links   []link
+}
+
+type pageCell struct{ Text, Class string }
+
+type link struct{ Text, Path string }
+
+// writeHTML writes one page that needs no other file, no network and no script.
+func writeHTML(w io.Writer, d *Document, o Options, pictures map[string]func() *figures.Picture) error {
+	first := min(len(d.Warnings), openWarnings)
+	p := page{
+		Document: d, Heading: cmp.Or(d.Title, "Results"), Style: template.CSS(pageStyle),
+		First: d.Warnings[:first], Further: d.Warnings[first:],
+	}
+	count := 0
+	for i, s := range d.Sections {
+		part := pagePart{Section: s, ID: "section-" + strconv.Itoa(i+1)}
+		for _, t := range s.Tables {
+			if shown := newPageTable(t.unmarked(d.Synthetic), o); t.Use == Featured || t.Use == Display {
+				part.Digests = append(part.Digests, shown)
+			} else {
+				part.Details = append(part.Details, shown)
+			}
+		}
+		for _, f := range s.Figures {
+			count++
+			image, err := newPageFigure(f, count, pictures[f.Name](), o)
+			if err != nil {
+				return err
+			}
+			part.Images = append(part.Images, image)
+		}
+		p.Parts = append(p.Parts, part)
+	}
+	if d.Manifest.Study != nil {
+		var study strings.Builder
+		if err := encode(&study, finite(d.Manifest.Study)); err != nil {
+			return err
+		}
+		p.Study = study.String()
+	}
+	t, err := template.New("page").Funcs(template.FuncMap{"plain": plain}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, p)
+}
+
+func newPageFigure(f figures.Figure, number int, picture *figures.Picture, o Options) (pageFigure, error) {
+	var svg bytes.Buffer
+	err := picture.SVG(&svg)
+	width, _ := picture.Size()
+	return pageFigure{
+		Figure: f, Number: number, Width: int(1.55 * width), Least: int(0.64 * width),
+		Source: template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg.Bytes())),
+		Links:  each(o.figureFormats(), func(format string) link { return link{strings.ToUpper(format), figureFile(f.Name, format)} }),
+	}, err
+}
+
+func newPageTable(t Table, o Options) pageTable {
+	shown := pageTable{Table: t, Size: grouped(strconv.Itoa(t.Rows)) + " rows", Folded: t.Use == Stored && t.Rows > openTableRows}
+	shown.Title = cmp.Or(t.Title, t.Name)
+	if t.Rows == 1 {
+		shown.Size = "1 row"
+	}
+	rows := t.Rows
+	if t.Use != Display {
+		rows = min(rows, pageTableRows)
+		shown.Links = each(o.filesOf(t), func(f tableFile) link { return link{f.name, f.name} })
+	}
+	if t.Use == Bulk {
+		return shown
+	}
+	cell := func(c Column, text string) pageCell {
+		switch {
+		case c.kind() != textType:
+			return pageCell{text, "number"}
+		case len(text) > proseCell:
+			return pageCell{text, "prose"}
+		}
+		return pageCell{Text: text}
+	}
+	shown.Partial = rows < t.Rows
+	shown.Head = each(t.Columns, func(c Column) pageCell { return cell(c, oneLine(c.Name)) })
+	for row := range rows {
+		shown.Body = append(shown.Body, each(t.Columns, func(c Column) pageCell { return cell(c, c.shown(row)) }))
+	}
+	return shown
+}
