@@ -2,7 +2,8 @@ package engine
 
 // composeBulk forms a candidate batch of the running requests and then of waiting prompts, with no regard for memory,
 // and evicts decodes from the tail until all of it fits. Once the cap is reached, prompts that do not fit stay in the
-// queue. The cap never stops an eviction that a running request needs in order to go on.
+// queue. The cap never stops an eviction that a running request needs in order to go on. A request is safe
+// from bulk eviction until it has emitted a token, or two could evict each other for ever.
 func (r *Replica) composeBulk() {
 	if r.waiting.len() == 0 || r.running.len >= r.maxSeqs || r.maxEvictions == 0 {
 		r.composeV1()
@@ -17,7 +18,7 @@ func (r *Replica) composeBulk() {
 	prompts, tokens, blocks := r.candidatePrompts(budget)
 	demand += blocks
 	for i := len(r.active) - 1; i >= 0 && demand > r.pool.Free() && len(r.victims) < r.maxEvictions; i-- {
-		if s := r.active[i]; s.decoding() {
+		if s := r.active[i]; s.emitted {
 			demand -= r.lacks(s, s.grant)
 			r.preempt(s)
 		}

@@ -7,25 +7,25 @@ type areas struct {
 	engine                *Engine
 	busy, running, blocks wide
 	swing                 int64
-	tokens, sequences     int // the largest step, by each measure
+	lastSample            int     // the running count at the latest sample; -1 before the first
+	nextSample            float64 // seconds
+	tokens, sequences     int     // the largest step, by each measure
 	context               int64
 	prompt                int
 }
 
 // A meter is a replica's place in the measured window.
 type meter struct {
-	tally      *Tally
-	areas      *areas
-	measuring  bool    // the window has opened
-	mark       int64   // the tick up to which the areas are summed
-	nextSample float64 // seconds
-	lastSample int     // the running count then; -1 before the first
+	tally     *Tally
+	areas     *areas
+	measuring bool  // the window has opened
+	mark      int64 // the tick up to which the areas are summed
 }
 
 func (t *Tally) meter(e *Engine) meter {
-	a := &areas{engine: e}
+	a := &areas{engine: e, lastSample: -1, nextSample: math.Inf(-1)}
 	t.replicas = append(t.replicas, a)
-	return meter{tally: t, areas: a, nextSample: math.Inf(-1), lastSample: -1}
+	return meter{tally: t, areas: a}
 }
 
 // integrate sums the areas up to a tick. It is called before the state changes, and only while a batch is in flight.
@@ -49,20 +49,20 @@ func (r *Replica) integrate(to int64) {
 // sampleRunning is called before the running count may change. It takes the samples, one a second from the opening
 // of the window, that fall before that moment; they are all equal, so only the first can add to the swing.
 func (r *Replica) sampleRunning(at float64) {
-	if at > r.nextSample {
+	if at > r.areas.nextSample {
 		r.takeSample(at)
 	}
 }
 
 func (r *Replica) takeSample(at float64) {
-	from, n := r.tally.from, r.running.len
+	a, from, n := r.areas, r.tally.from, r.running.len
 	if at <= from {
 		return
 	}
-	if r.lastSample >= 0 {
-		r.areas.swing += int64(max(n-r.lastSample, r.lastSample-n))
+	if a.lastSample >= 0 {
+		a.swing += int64(max(n-a.lastSample, a.lastSample-n))
 	}
-	r.lastSample, r.nextSample = n, from+math.Ceil(at-from)
+	a.lastSample, a.nextSample = n, from+math.Ceil(at-from)
 }
 
 // cover notes the size of a step, for comparison with what the step times were calibrated on.

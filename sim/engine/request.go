@@ -77,6 +77,7 @@ type progress struct {
 	prev, next *sequence // in the one list that its place implies
 	heapIndex  int
 	place      place
+	emitted    bool   // a token, since its latest admission
 	serial     uint64 // order of submission, from 1
 	admission  uint64 // order in the running list
 

@@ -165,7 +165,7 @@ func (r *Replica) preempt(s *sequence) {
 		r.register(s, s.keyed/r.blockSize)
 	}
 	r.release(s)
-	s.computed, s.keyed = 0, 0
+	s.computed, s.keyed, s.emitted = 0, 0, false
 	s.Preemptions++
 	r.counters.Preemptions++
 	r.victims = append(r.victims, s)

@@ -135,7 +135,7 @@ func (r *Replica) emit(s *sequence, b *batch) {
 	}
 	b.tokens++
 	s.known++
-	s.lastBatch, s.lastToken = r.composed, b.end
+	s.emitted, s.lastBatch, s.lastToken = true, r.composed, b.end
 	if s.known == s.Input+s.Output {
 		b.close(s)
 	} else {

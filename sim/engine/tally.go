@@ -121,6 +121,9 @@ func (t *Tally) Values(into map[string]float64, tenants []sim.Tenant, window, re
 		running += a.running.seconds()
 		usage += a.blocks.seconds() / float64(a.engine.rules.blocks)
 		swing += float64(a.swing)
+		if a.lastSample > 0 && a.nextSample < t.from+window {
+			swing += float64(a.lastSample) // it fell idle for good, with samples still to come
+		}
 	}
 	into["utilization"] = min(busy/replicaSeconds, 1) // the clock's rounding can leave it a hair above
 	into["kv_usage"], into["running_swing"] = usage/replicaSeconds, swing/replicaSeconds

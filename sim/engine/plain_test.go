@@ -1,0 +1,191 @@
+package engine_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/engine"
+	"harness/sim/latency"
+)
+
+// plain is the engine's twin. It shares no code with it: every request and block is an object, every step is taken,
+// time is a float, and token placeholders and cache keys work as vLLM's do.
+type plain struct {
+	engine.Settings
+	times latency.Coefficients
+	pool  *plainPool
+	v0    bool
+
+	requests         []*plainRequest
+	sent, seen       int
+	waiting, running []*plainRequest
+	inFlight         []*plainBatch
+	now, busyUntil   float64
+
+	batch   *plainBatch
+	budget  int
+	victims []*plainRequest
+
+	steps         []string
+	history       []plainInterval
+	queries, hits int64
+}
+
+type plainRequest struct {
+	engine.Request
+	start                                  float64
+	tokenTimes                             []float64
+	computed, placeholders, published      int
+	cached, preemptions, tokensAtAdmission int
+	blocks                                 []*plainBlock
+	status                                 sim.Status
+}
+
+func (q *plainRequest) known() int     { return q.Input + len(q.tokenTimes) }
+func (q *plainRequest) owed() int      { return q.known() + q.placeholders - q.computed }
+func (q *plainRequest) closing() bool  { return len(q.tokenTimes)+q.placeholders == q.Output }
+func (q *plainRequest) decoding() bool { return q.owed() == 1 && q.computed >= q.Input }
+
+type plainGrant struct {
+	*plainRequest
+	tokens int
+	emits  bool
+}
+
+type plainBatch struct {
+	grants []plainGrant
+	end    float64
+}
+
+// A plainInterval is the state while the GPU ran one step.
+type plainInterval struct {
+	from, to        float64
+	running, blocks int
+}
+
+func playPlain(e *engine.Engine, run sim.Run) *plain {
+	p := &plain{Settings: e.Settings(), times: e.Latency().Coefficients}
+	p.v0 = p.Scheduler == "vllm-v0" || p.Scheduler == "vllm-v0-chunked"
+	p.pool = newPlainPool(p.NumGPUBlocks-1, p.BlockSize)
+	if p.v0 {
+		p.pool = newPlainPool(p.NumGPUBlocks, p.BlockSize)
+	}
+	for i := range run.Workload.Len() {
+		p.requests = append(p.requests, &plainRequest{Request: engine.RequestOf(&run, i), start: math.NaN()})
+	}
+	closed := run.Workload.Concurrency > 0
+	for range cmp.Or(run.Workload.Concurrency, len(p.requests)) {
+		p.send(0)
+	}
+	for {
+		for ; p.seen < p.sent; p.seen++ {
+			q := p.requests[p.seen]
+			if q.status == sim.Rejected {
+				continue
+			}
+			if len(p.waiting)+len(p.running)+len(p.inFlight) == 0 {
+				p.now = max(p.now, q.Arrival+p.times.Intake)
+			}
+			if q.Arrival+p.times.Intake > p.now {
+				break
+			}
+			p.waiting = append(p.waiting, q)
+		}
+		if len(p.waiting)+len(p.running)+len(p.inFlight) == 0 {
+			return p
+		}
+		launched := p.pass()
+		if len(p.inFlight) > 0 && (!launched || !p.AsyncScheduling || len(p.inFlight) == 2) {
+			for range p.apply() {
+				if closed {
+					p.send(p.now + p.times.Delivery)
+				}
+			}
+		}
+	}
+}
+
+func (p *plain) watermark() int {
+	if p.v0 {
+		return p.NumGPUBlocks / 100
+	}
+	return 0
+}
+
+func (p *plain) send(free float64) {
+	for p.sent < len(p.requests) {
+		q := p.requests[p.sent]
+		p.sent++
+		q.Arrival = max(q.Arrival, free)
+		if q.Input+q.Output <= p.MaxModelLen && p.pool.blocksFor(q.Input+q.Output-1) <= p.pool.size &&
+			p.pool.blocksFor(q.Input) <= p.pool.size-p.watermark() &&
+			(p.EnableChunkedPrefill || p.capped(q.Input) <= p.MaxNumBatchedTokens) {
+			return
+		}
+		q.status = sim.Rejected
+	}
+}
+
+// pass composes a batch, and launches it unless it is empty.
+func (p *plain) pass() bool {
+	p.batch, p.budget, p.victims = new(plainBatch), p.MaxNumBatchedTokens, nil
+	p.sortWaiting()
+	p.compose()
+	for _, q := range p.victims {
+		p.waiting = slices.Insert(p.waiting, 0, q)
+	}
+	if len(p.batch.grants) == 0 {
+		return false
+	}
+	var shape latency.Batch
+	var listed []engine.Grant
+	for i, g := range p.batch.grants {
+		listed = append(listed, engine.Grant{ID: g.ID, Tenant: g.Tenant, Tokens: g.tokens, Decode: g.decoding()})
+		if shape.Tokens += g.tokens; g.decoding() {
+			shape.Context += g.computed + 1
+		} else {
+			shape.PrefillTokens += g.tokens
+			shape.Pairs += float64(g.tokens) * (float64(g.computed) + float64(g.tokens)/2)
+		}
+		if g.computed += g.tokens; g.owed() == 0 {
+			p.batch.grants[i].emits = true
+			g.placeholders++
+		}
+	}
+	p.busyUntil = max(p.now, p.busyUntil) + p.times.Time(shape)
+	p.batch.end = p.busyUntil
+	p.inFlight = append(p.inFlight, p.batch)
+	p.steps = append(p.steps, fmt.Sprint(p.batch.end, listed))
+	return true
+}
+
+// apply waits for the oldest batch, and returns the number of requests that it finished.
+func (p *plain) apply() (finished int) {
+	b := p.inFlight[0]
+	p.history = append(p.history, plainInterval{p.now, b.end, len(p.running), p.pool.size - len(p.pool.free)})
+	p.inFlight, p.now = p.inFlight[1:], b.end
+	for _, g := range b.grants {
+		if !g.emits {
+			continue
+		}
+		q := g.plainRequest
+		q.tokenTimes, q.placeholders = append(q.tokenTimes, p.now), q.placeholders-1
+		if slices.Contains(p.running, q) {
+			p.publish(q, q.computed-q.placeholders)
+		}
+		if len(q.tokenTimes) == q.Output {
+			q.status = sim.Finished
+			p.running, p.waiting = remove(p.running, q), remove(p.waiting, q)
+			p.pool.release(q)
+			finished++
+		}
+	}
+	return finished
+}
+
+func remove[T comparable](all []T, x T) []T {
+	return slices.DeleteFunc(all, func(y T) bool { return x == y })
+}
