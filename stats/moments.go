@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Mean returns the arithmetic mean, or NaN for an empty sample. The mean of equal values is exactly that value.
 func Mean(x []float64) float64 {
@@ -33,10 +36,14 @@ func MeanVariance(x []float64) (mean, variance float64) {
 		return mean, math.NaN()
 	}
 	var squares, rounding float64
-	for _, v := range x {
-		d := v - mean
-		squares += d * d
-		rounding += d
+	for block := range slices.Chunk(x, 128) { // short sums lose fewer digits than one long one
+		var part float64
+		for _, v := range block {
+			d := v - mean
+			part += d * d
+			rounding += d
+		}
+		squares += part
 	}
 	n := float64(len(x))
 	return mean, max(0, squares-rounding*rounding/n) / (n - 1)

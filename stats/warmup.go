@@ -27,9 +27,15 @@ func MSER(series []float64, batch int) Truncation {
 	}
 	last := min(k/2, k-2) // one batch alone always has a statistic of 0
 	best := Truncation{Mean: math.NaN(), Statistic: math.NaN(), Curve: make([]float64, last+1)}
-	var mean, squares float64 // of the batches from d on, by Welford's update
+	var mean, squares float64   // of the batches from d on, by Welford's update
+	origin := series[k*batch-1] // measuring from it spares the digits that all values share
 	for d := k - 1; d >= 0; d-- {
-		y, kept := Mean(series[d*batch:(d+1)*batch]), float64(k-d)
+		var y float64
+		for _, v := range series[d*batch : (d+1)*batch] {
+			y += v - origin
+		}
+		y /= float64(batch)
+		kept := float64(k - d)
 		step := y - mean
 		mean += step / kept
 		squares += step * (y - mean)
@@ -38,7 +44,7 @@ func MSER(series []float64, batch int) Truncation {
 		}
 		best.Curve[d] = squares / (kept * kept)
 		if d == last || best.Curve[d] <= best.Statistic {
-			best.Cut, best.Mean, best.Statistic = d*batch, mean, best.Curve[d]
+			best.Cut, best.Mean, best.Statistic = d*batch, origin+mean, best.Curve[d]
 		}
 	}
 	if math.IsNaN(mean) {

@@ -108,12 +108,14 @@ func (r *Result) gapClause(focus, a, b int) string {
 	if r.Lead == Log {
 		scale = " in geometric mean"
 	}
-	means := "means"
+	means, values := "means", r.comparableMeans(focus, []int{a, b}, Raw)
 	if !r.replicated {
 		means = "values"
+	} else if l.paired(focus) && m.N > 0 && m.N < max(r.Cells[a].Mean.N, r.Cells[b].Mean.N) {
+		means = "means of the replications that both have"
 	}
 	return fmt.Sprintf("%s %s than %s%s%s; the %s are %s and %s", r.amount(m.Mean), more, l.contender(b, focus), scale,
-		bounds(l.confidence()+" interval ", m, r.amount), means, r.quantity(r.Cells[a].Mean.Mean), r.quantity(r.Cells[b].Mean.Mean))
+		bounds(l.confidence()+" interval ", m, r.amount), means, r.quantity(values[a]), r.quantity(values[b]))
 }
 
 func (r *Result) winSentence(focus int, same []contest, where string) string {

@@ -37,15 +37,33 @@ func (r *Result) contests(factor int) []contest {
 	return mapped(r.layout.settings[factor], func(cells []int) contest {
 		steady := filtered(cells, func(c int) bool { return !r.layout.Cells[c].Unsteady && r.Cells[c].Mean.N > 0 })
 		c := contest{cells: cells, ranked: slices.Clone(steady)}
+		score := r.comparableMeans(factor, steady, r.Lead)
 		slices.SortStableFunc(c.ranked, func(a, b int) int {
 			if r.Metric.Better == sim.Higher {
 				a, b = b, a
 			}
-			return cmp.Compare(r.Cells[a].estimates[r.Lead].Value, r.Cells[b].estimates[r.Lead].Value)
+			return cmp.Compare(score[a], score[b])
 		})
 		c.top = filtered(steady, func(cell int) bool { return cell == c.ranked[0] || !r.beats(factor, c.ranked[0], cell) })
 		return c
 	})
+}
+
+// comparableMeans returns the means of cells that differ in one factor. Paired cells are averaged over the replications
+// that they all have, if there are any, so that missing a hard one does not make a cell look good.
+func (r *Result) comparableMeans(factor int, cells []int, scale Scale) map[int]float64 {
+	var common []int
+	if r.layout.paired(factor) && slices.ContainsFunc(cells, func(c int) bool { return !r.Cells[c].complete }) {
+		common = r.commonReplications(cells)
+	}
+	means := map[int]float64{}
+	for _, c := range cells {
+		means[c] = r.Cells[c].estimates[scale].Value
+		if len(common) > 0 {
+			means[c] = stats.Mean(mapped(common, func(i int) float64 { return r.Cells[c].values[scale][i] }))
+		}
+	}
+	return means
 }
 
 // margin is how far a is ahead of b: a difference or, on the log scale, a share of b's geometric mean.

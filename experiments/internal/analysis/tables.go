@@ -11,7 +11,7 @@ import (
 // A sheet builds a table whose rows are values of one type.
 type sheet[Row any] struct {
 	report.Table
-	rows []Row
+	rows   []Row
 	levels []int // the columns that hold a factor's levels
 }
 

@@ -60,15 +60,7 @@ func (r *Result) usableReplications() (usable [][]int, ok bool) {
 	within := filtered(l.varied, l.paired)
 	var lost int
 	for _, group := range groupBy(l.grid, func(c int) string { return levelKey(l.Cells[c].Levels, within...) }) {
-		var kept []int
-		for i := range r.Cells[group[0]].values[Raw] {
-			if !slices.ContainsFunc(group, func(c int) bool {
-				values := r.Cells[c].values[Raw]
-				return i >= len(values) || math.IsNaN(values[i])
-			}) {
-				kept = append(kept, i)
-			}
-		}
+		kept := r.commonReplications(group)
 		if len(kept) == 0 {
 			r.caveats = append(r.caveats, stats.Warning{
 				Code: codeNoANOVA, Detail: "there is no analysis of variance, since no replication has a value in every cell", Remedy: "read the pairs",
@@ -87,6 +79,19 @@ func (r *Result) usableReplications() (usable [][]int, ok bool) {
 		})
 	}
 	return usable, true
+}
+
+// commonReplications returns the replications in which all the cells have a value.
+func (r *Result) commonReplications(cells []int) (common []int) {
+	for i := range r.Cells[cells[0]].values[Raw] {
+		if !slices.ContainsFunc(cells, func(c int) bool {
+			values := r.Cells[c].values[Raw]
+			return i >= len(values) || math.IsNaN(values[i])
+		}) {
+			common = append(common, i)
+		}
+	}
+	return common
 }
 
 // nameTerms restates terms of the basic factors as terms of the Dataset's.
