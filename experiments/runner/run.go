@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/experiments/internal/journal"
+	"harness/experiments/study"
+	"harness/sim"
+	"harness/sim/measure"
+)
+
+// Run measures replications from to to-1 of every cell, and returns a sample per cell. Runs that the journal holds are
+// not played again.
+func (r *Runner) Run(ctx context.Context, cells []*study.Cell, metrics []sim.Metric, from, to int) ([]Sample, error) {
+	b := newBatch(cells, metrics, from)
+	samples := make([]Sample, len(cells))
+	for i := range samples {
+		samples[i] = newSample(len(metrics), b.controls, to-from)
+	}
+	err := r.spread(ctx, "simulating", len(cells)*(to-from), len(cells), func(w *worker, task int) error {
+		err := r.obtain(w, b, task)
+		if err == nil {
+			samples[task%len(cells)].set(task/len(cells), &w.result)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return samples, nil
+}
+
+// A batch is a grid of runs. Task t is cell t mod len(cells) of replication from + t / len(cells).
+type batch struct {
+	cells    []*study.Cell
+	keys     []journal.Key
+	metrics  []string
+	controls int
+	from     int
+}
+
+func newBatch(cells []*study.Cell, metrics []sim.Metric, from int) *batch {
+	b := &batch{cells: cells, from: from}
+	for _, m := range metrics {
+		b.metrics = append(b.metrics, m.Name)
+	}
+	if slices.ContainsFunc(cells, func(c *study.Cell) bool { return c.Config.ControlVariates }) {
+		b.controls = controls
+	}
+	measured := fmt.Sprintf("run %d %q %d ", simulatorVersion, b.metrics, b.controls)
+	for _, c := range cells {
+		b.keys = append(b.keys, journal.KeyOf(measured+c.Fingerprint()))
+	}
+	return b
+}
+
+// obtain leaves a task's result in w.result.
+func (r *Runner) obtain(w *worker, b *batch, task int) error {
+	if w.meterFor != b {
+		w.meter, w.meterFor = measure.NewMeter(b.metrics), b
+		w.result = result{numbers: make([]float64, diagnostics+len(b.metrics)+b.controls)}
+	}
+	cell, replication := task%len(b.cells), b.from+task/len(b.cells)
+	stored, err := r.journal.Find(b.keys[cell], replication)
+	if err != nil {
+		return err
+	}
+	if stored != nil && w.result.decode(stored) {
+		r.reused.Add(1)
+		return nil
+	}
+	if err := guard(b.cells[cell], replication, func() error { return w.measure(b, b.cells[cell], replication) }); err != nil {
+		return err
+	}
+	r.simulated.Add(1)
+	w.buffer = w.result.encode(w.buffer[:0])
+	return r.journal.Add(b.keys[cell], replication, w.buffer)
+}
+
+func (w *worker) measure(b *batch, c *study.Cell, replication int) error {
+	run, out, err := w.play(c, c.Streams(replication), w.meter.Wanted())
+	if err != nil {
+		return err
+	}
+	numbers := w.result.numbers
+	d := w.meter.Measure(run, out, numbers[diagnostics:diagnostics+len(b.metrics)])
+	numbers[0], numbers[1], numbers[2] = float64(d.Finished), float64(d.Dropped+d.Rejected), d.Growth
+	if b.controls > 0 {
+		measureControls(c, run, numbers[diagnostics+len(b.metrics):])
+	}
+	w.result.setWarnings(out.Warnings)
+	return nil
+}
+
+const controls = 3
+
+// measureControls sets the relative errors of the measured requests' mean gap, output and input. Each has mean 0 only
+// for a fixed number of independent draws, so it is 0 otherwise.
+func measureControls(c *study.Cell, run sim.Run, into []float64) {
+	clear(into)
+	facts, w := c.Source.Facts(), run.Workload
+	n := w.Len() - run.Warmup
+	if !facts.Renewal || c.Config.Workload.Duration != 0 || c.Source.Windows() > 0 || n < 2 {
+		return
+	}
+	mean := func(tokens []int32) float64 {
+		if tokens == nil {
+			return math.NaN()
+		}
+		sum := 0
+		for _, x := range tokens[run.Warmup:] {
+			sum += int(x)
+		}
+		return float64(sum) / float64(n)
+	}
+	gap := (w.Arrival[w.Len()-1] - w.Arrival[run.Warmup]) / float64(n-1)
+	for i, ratio := range [controls]float64{gap * facts.Rate, mean(w.Output) / facts.OutputMean, mean(w.Input) / facts.InputMean} {
+		if off := math.Abs(ratio - 1); off > 1e-9 && !math.IsInf(off, 0) { // less is the rounding of a constant
+			into[i] = ratio - 1
+		}
+	}
+}

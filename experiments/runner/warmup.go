@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"harness/experiments/internal/journal"
+	"harness/experiments/study"
+	"harness/sim"
+	"harness/stats"
+)
+
+// A Transient is how a cell's latency settles: the end-to-end latency of consecutive batches of requests, averaged over
+// pilot runs.
+type Transient struct {
+	Batch  int       // requests per point
+	Pilots int       // runs averaged
+	Series []float64 // seconds
+}
+
+// Transients plays the pilot runs of each cell, on random numbers that no replication uses. A replay has no others, so
+// its pilots are its first windows. A batch of 0 is 5 requests, or more where that keeps a series to 1,000 points.
+func (r *Runner) Transients(ctx context.Context, cells []*study.Cell, pilots, batch int) ([]Transient, error) {
+	transients := make([]Transient, len(cells))
+	err := r.spread(ctx, "pilot runs", len(cells), 1, func(w *worker, i int) (err error) {
+		transients[i], err = w.transient(ctx, cells[i], pilots, batch)
+		return err
+	})
+	return transients, err
+}
+
+func pilotsOf(c *study.Cell, pilots int) int {
+	if c.Repeats() {
+		return 1
+	}
+	if windows := c.Source.Windows(); windows > 0 {
+		return min(pilots, windows)
+	}
+	return pilots
+}
+
+func (w *worker) transient(ctx context.Context, c *study.Cell, pilots, batch int) (Transient, error) {
+	if batch <= 0 {
+		batch = max(5, (c.Source.Requests()+999)/1000)
+	}
+	t := Transient{Batch: batch, Pilots: pilotsOf(c, pilots)}
+	sums := make([]float64, c.Source.Requests()/batch)
+	counts := make([]int, len(sums))
+	whole := *c
+	whole.Warmup = 0
+	wanted := map[string]bool{"e2e_mean": true}
+	for pilot := range t.Pilots {
+		if err := ctx.Err(); err != nil {
+			return t, err
+		}
+		err := guard(c, pilot, func() error {
+			_, out, err := w.play(&whole, sim.Streams{Seed: *c.Config.Seed, Replication: pilot, Group: "pilot"}, wanted)
+			if err != nil {
+				return err
+			}
+			for i, status := range out.Status[:min(len(out.Status), len(sums)*batch)] {
+				if status == sim.Finished {
+					sums[i/batch] += out.Finish[i] - out.Arrival[i]
+					counts[i/batch]++
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return t, err
+		}
+	}
+	level := 0.0 // a batch in which nothing finished repeats the one before
+	for i, sum := range sums {
+		if counts[i] > 0 {
+			level = sum / float64(counts[i])
+		}
+		t.Series = append(t.Series, level)
+	}
+	return t, nil
+}
+
+// A Warmup is the cut that MSER chose for the cells that leave it to MSER.
+type Warmup struct {
+	Requests int
+	Cuts     []int  // per cell, what MSER found for it alone; -1 where it was not asked, or a run has no steady phase to look for
+	Late     []bool // per cell: its pilots were still drifting, so it had no say
+}
+
+// warmupMargin lengthens MSER's cut, which tends to be short.
+const warmupMargin = 1.25
+
+// ChooseWarmup gives one warm-up to all the cells that leave it to MSER: the longest that a settled one needs, with a
+// margin, and at most half a run. If none settles, it is half a run. Traffic that changes by design is measured whole.
+func (r *Runner) ChooseWarmup(ctx context.Context, cells []*study.Cell) (Warmup, error) {
+	w := Warmup{Cuts: make([]int, len(cells)), Late: make([]bool, len(cells))}
+	var open []int
+	for i, c := range cells {
+		w.Cuts[i] = -1
+		if c.Config.Warmup.Requests == nil {
+			c.Warmup = 0
+			if facts := c.Source.Facts(); facts.Stationary {
+				open = append(open, i)
+			}
+		}
+	}
+	err := r.spread(ctx, "pilot runs", len(open), 1, func(worker *worker, task int) (err error) {
+		i := open[task]
+		w.Cuts[i], w.Late[i], err = r.cut(ctx, worker, cells[i])
+		return err
+	})
+	if err != nil {
+		return w, err
+	}
+	settled, half := -1, 0
+	for _, i := range open {
+		half = max(half, cells[i].Source.Requests()/2)
+		if !w.Late[i] && !cells[i].Overloaded() {
+			settled = max(settled, w.Cuts[i])
+		}
+	}
+	if w.Requests = half; settled >= 0 {
+		w.Requests = min(half, int(math.Ceil(warmupMargin*float64(settled))))
+	}
+	for _, i := range open {
+		cells[i].Warmup = min(w.Requests, cells[i].Source.Requests()/2)
+	}
+	return w, nil
+}
+
+// cut returns MSER's cut for one cell, from the journal if it is there.
+func (r *Runner) cut(ctx context.Context, w *worker, c *study.Cell) (cut int, late bool, err error) {
+	pilots := pilotsOf(c, c.Config.Warmup.Pilots)
+	key := journal.KeyOf(fmt.Sprintf("pilots %d %d %s", simulatorVersion, pilots, c.Fingerprint()))
+	stored, err := r.journal.Find(key, 0)
+	if err != nil {
+		return 0, false, err
+	}
+	found := result{numbers: make([]float64, 2)}
+	if !found.decode(stored) {
+		t, err := w.transient(ctx, c, pilots, 0)
+		if err != nil {
+			return 0, false, err
+		}
+		truncation := stats.MSER(t.Series, 1)
+		found.numbers[0] = float64(truncation.Cut * t.Batch)
+		if truncation.Late {
+			found.numbers[1] = 1
+		}
+		if err := r.journal.Add(key, 0, found.encode(nil)); err != nil {
+			return 0, false, err
+		}
+	}
+	return int(found.numbers[0]), found.numbers[1] == 1, nil
+}

@@ -1,0 +1,166 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"harness/sim"
+	"harness/sim/queue"
+	"harness/sim/settings"
+	"harness/sim/workload"
+)
+
+// A Cell is one combination of levels, ready to run. A run is a pure function of the cell and a replication number.
+type Cell struct {
+	Levels []int  // per factor, an index into its Levels; nil for the base settings
+	Label  string // "queue.policy=sjf, workload.load=1.0"; "" when there are no factors
+	Config *Config
+
+	Source *workload.Source
+	System sim.System
+	Limits sim.Limits
+
+	// Warmup is the number of leading requests that are not measured. Under MSER it is 0 until a runner has chosen it.
+	Warmup int
+	// Group names the cell's random streams: cells with equal seeds and groups draw the same numbers.
+	Group string
+
+	doc          *settings.Value
+	replications int // 0 for a single run of the whole trace
+	systemKey    string
+}
+
+// Streams returns the random numbers of one replication.
+func (c *Cell) Streams(replication int) sim.Streams {
+	s := sim.Streams{Seed: *c.Config.Seed, Replication: replication, Group: c.Group}
+	if c.Config.Antithetic {
+		s.Replication, s.Mirrored = replication/2, replication%2 == 1
+	}
+	return s
+}
+
+// Repeats reports whether all replications of the cell are the same run.
+func (c *Cell) Repeats() bool {
+	system, ok := c.System.(interface{ Random() bool })
+	return ok && !system.Random() && !c.Source.Random() && c.Source.Windows() == 0
+}
+
+// Load returns a queue's offered load over the most that it can serve, or NaN where that is not known beforehand.
+func (c *Cell) Load() float64 {
+	if q, ok := c.System.(*queue.Queue); ok {
+		return q.Load(c.Source.Facts())
+	}
+	return math.NaN()
+}
+
+// Fingerprint is a text that is equal for two cells only if their runs are.
+func (c *Cell) Fingerprint() string {
+	return fmt.Sprintf("%q %q %v %d %d %q %t", c.Source.Fingerprint(), c.systemKey, c.Limits, c.Warmup, *c.Config.Seed, c.Group, c.Config.Antithetic)
+}
+
+// Base returns the base settings, factors ignored, as a single run that replays the whole trace.
+func (s *Study) Base(ctx context.Context) (*Cell, error) { return s.build(ctx, &Cell{doc: s.doc}) }
+
+// Vary returns a cell like c, on the same random streams, with changes written like [Options.Set].
+// A warm-up that MSER chose is not carried over.
+func (s *Study) Vary(ctx context.Context, c *Cell, set ...string) (*Cell, error) {
+	varied := &Cell{Levels: c.Levels, Label: c.Label, Group: c.Group, doc: c.doc, replications: c.replications}
+	for _, text := range set {
+		change, err := s.assignment(text)
+		if err != nil {
+			return nil, err
+		}
+		if varied.doc, err = change.apply(varied.doc); err != nil {
+			return nil, err
+		}
+		varied.Label = strings.TrimPrefix(varied.Label+", "+text, ", ")
+	}
+	return s.build(ctx, varied)
+}
+
+func (s *Study) cell(ctx context.Context, levels []int) (*Cell, error) {
+	var sets []assignment
+	var labels, group []string
+	for i, f := range s.Factors {
+		label := f.Key + "=" + f.Levels[levels[i]]
+		sets, labels = append(sets, f.sets[levels[i]]...), append(labels, label)
+		if !f.Shared && f.Key != "seed" {
+			group = append(group, strconv.Quote(label))
+		}
+	}
+	slices.Sort(group) // the order of the factors moves no stream
+
+	// A section is set before the keys within it, and the user's changes within it come last.
+	slices.SortStableFunc(sets, func(a, b assignment) int { return strings.Count(a.key, ".") - strings.Count(b.key, ".") })
+	own := len(sets)
+	for _, change := range s.changes {
+		if slices.ContainsFunc(sets[:own], func(set assignment) bool { return within(change.key, set.key) }) {
+			sets = append(sets, change)
+		}
+	}
+	c := &Cell{Levels: levels, Label: strings.Join(labels, ", "), Group: strings.Join(group, ""), doc: s.doc, replications: s.Config.Replications.Most()}
+	for _, set := range sets {
+		var err error
+		if c.doc, err = set.apply(c.doc); err != nil {
+			return nil, err
+		}
+	}
+	return s.build(ctx, c)
+}
+
+// build completes a cell from its document.
+func (s *Study) build(ctx context.Context, c *Cell) (*Cell, error) {
+	var err error
+	if c.Config, err = decode(c.doc, s.fileStem()); err != nil {
+		return nil, err
+	}
+	err = c.doc.Locate(s.assemble(ctx, c))
+	var setting *settings.Error
+	switch {
+	case err == nil:
+		return c, nil
+	case c.Label != "" && errors.As(err, &setting):
+		return nil, fmt.Errorf("%w (in the cell %s)", err, c.Label)
+	}
+	return nil, err
+}
+
+func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
+	if c.System, c.systemKey, err = s.parts.system(c.Config); err != nil {
+		return err
+	}
+	if c.replications > 0 {
+		c.replications = c.Config.Replications.Most()
+	}
+	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens); err != nil {
+		return settings.Under("workload", err)
+	}
+	c.Limits = c.Config.limits()
+	if n := c.Config.Warmup.Requests; n != nil {
+		if c.Warmup = *n; c.Warmup >= c.Source.Requests() {
+			return settings.Errorf("warmup", "leaves out %d requests of a run of %d, so none is measured; lower it, or raise workload.requests", *n, c.Source.Requests())
+		}
+	}
+	if c.Config.Antithetic && c.replications > 0 && c.Source.Windows() > 0 {
+		return settings.Errorf("antithetic", "a replay has no random numbers to mirror; turn it off, or use arrivals: resample")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Config.SLO)) {
+		if _, err := FindMetric("slo."+name, name, []*Cell{c}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Overloaded reports whether the cell is known beforehand to have no steady state: an open stream of requests brings at
+// least as much work as can be served, and nothing limits the backlog.
+func (c *Cell) Overloaded() bool {
+	facts := c.Source.Facts()
+	return c.Load() >= 1 && !c.System.Traits().Bounded && !facts.Closed && facts.Stationary
+}

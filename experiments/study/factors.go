@@ -1,0 +1,145 @@
+package study
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"harness/sim/settings"
+)
+
+// A Factor is a key and its levels, as written.
+type Factor struct {
+	Key    string
+	Levels []string
+	Shared bool // its levels draw the same random numbers
+
+	sets [][]assignment // per level
+}
+
+// designKeys describe the experiment as a whole, so cells cannot differ in them.
+func designKeys() []string {
+	return []string{
+		"format_version", "name", "description", "replications", "alpha", "adjust", "streams", "antithetic", "control_variates",
+		"metrics", "factors", "fraction",
+	}
+}
+
+func (s *Study) readFactors() error {
+	written := s.Config.Factors
+	if written != nil && !written.IsMapping() && len(written.Items()) > 0 {
+		return settings.Errorf("factors", "needs keys with their levels, as in {queue.policy: [fcfs, sjf]}")
+	}
+	var names []string
+	if written != nil {
+		for i, name := range written.Keys() {
+			levels := written.Items()[i]
+			if levels.String() == "null" {
+				continue
+			}
+			f, err := s.readFactor(name, levels)
+			if err != nil {
+				return err
+			}
+			names = append(names, f.Key)
+			if slices.ContainsFunc(s.changes, func(c assignment) bool { return c.key == f.Key }) {
+				s.pinned = append(s.pinned, f.Key)
+			} else {
+				s.Factors = append(s.Factors, f)
+			}
+		}
+	}
+	if err := s.checkOverlap(); err != nil {
+		return err
+	}
+	return s.shareStreams(names)
+}
+
+// readFactor takes three forms:
+//
+//	queue.policy: [fcfs, sjf]                    a key and its levels
+//	workload.lengths: {short: {...}, long: ...}  a key and named levels
+//	size: {small: {queue.servers: 1, ...}, ...}  a name of the user's own, whose levels each set several keys
+func (s *Study) readFactor(name, levels *settings.Value) (Factor, error) {
+	f := Factor{Key: name.String()}
+	at := "factors." + f.Key
+	_, notKey := settings.Set[Config](s.doc, f.Key, name)
+	compound := notKey != nil && levels.IsMapping() && !strings.Contains(f.Key, ".")
+	switch {
+	case len(levels.Items()) == 0:
+		return f, settings.Errorf(at, "has no levels; list them, as in [a, b]")
+	case compound && slices.Contains(strings.Fields("replication metric n mean ci_low ci_high warnings factor a b difference ratio p rate data"), f.Key):
+		return f, settings.Errorf(at, "is the name of a column of the results; choose another")
+	case notKey != nil && !compound && !strings.Contains(notKey.Error(), "unknown item"): // another factor may add the item
+		return f, notKey
+	}
+	for i, level := range levels.Items() {
+		label, sets := level.String(), []assignment{{f.Key, level}}
+		if levels.IsMapping() {
+			label = levels.Keys()[i].String()
+		}
+		if compound {
+			if !level.IsMapping() {
+				return f, notKey
+			}
+			sets = nil
+			for j, key := range level.Keys() {
+				sets = append(sets, assignment{key.String(), level.Items()[j]})
+			}
+		}
+		for _, set := range sets {
+			if top, _, _ := strings.Cut(set.key, "."); slices.Contains(designKeys(), top) {
+				return f, settings.Errorf(at, "%s describes the whole experiment, so it cannot differ between cells; run one study for each value", top)
+			}
+		}
+		f.Levels, f.sets = append(f.Levels, label), append(f.sets, sets)
+	}
+	seen := map[string]bool{}
+	for _, label := range f.Levels {
+		if seen[label] {
+			return f, settings.Errorf(at, "has the level %q twice; keep one", label)
+		}
+		seen[label] = true
+	}
+	return f, nil
+}
+
+// checkOverlap refuses two factors that set one key: the later would silently undo the earlier.
+func (s *Study) checkOverlap() error {
+	owners := map[string]string{}
+	for _, f := range s.Factors {
+		for _, set := range slices.Concat(f.sets...) {
+			if owner, taken := owners[set.key]; taken && owner != f.Key {
+				return settings.Errorf("factors."+f.Key, "sets %s, which the factor %s sets too; keep it in one", set.key, owner)
+			}
+			owners[set.key] = f.Key
+		}
+	}
+	return nil
+}
+
+func (s *Study) shareStreams(names []string) error {
+	streams := s.Config.Streams
+	common := slices.Equal(streams, []string{"common"})
+	if !common && !slices.Equal(streams, []string{"independent"}) {
+		for _, name := range streams {
+			if !slices.Contains(names, name) {
+				return settings.Unknown("streams", "plan or factor", name, append([]string{"common", "independent"}, names...))
+			}
+		}
+	}
+	for i := range s.Factors {
+		f := &s.Factors[i]
+		f.Shared = (common || slices.Contains(streams, f.Key)) && f.Key != "seed"
+	}
+	return nil
+}
+
+// combinations counts the cells of the full design, in floating point since it may be vast.
+func (s *Study) combinations() float64 {
+	n := 1.0
+	for _, f := range s.Factors {
+		n = math.Min(n*float64(len(f.Levels)), math.MaxFloat64)
+	}
+	return n
+}

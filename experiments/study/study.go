@@ -1,0 +1,177 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"harness/sim/engine"
+	"harness/sim/queue"
+	"harness/sim/settings"
+	"harness/traces"
+	"harness/traces/textfile"
+)
+
+// A Study is a checked study file. It is not safe for concurrent use, but its cells are.
+type Study struct {
+	Config  *Config // the base settings
+	Factors []Factor
+
+	recipe  Recipe
+	doc     *settings.Value
+	changes []assignment
+	pinned  []string // factors that a change has replaced by one value
+	parts   *parts
+}
+
+// A Recipe is all the text that a study is made from. Another process that sees the same files makes the same study of it.
+type Recipe struct {
+	Name    string   `json:"name"` // of the file, for errors
+	Text    string   `json:"text"`
+	Dir     string   `json:"dir"` // what the paths in Text start from
+	Set     []string `json:"set,omitempty"`
+	WorkDir string   `json:"work_dir"` // what the paths in Set start from
+}
+
+// Options are what a program adds to a study file.
+type Options struct {
+	// Set holds changes as KEY=VALUE, the value in YAML and its paths relative to the working directory.
+	// A change wins over a factor that sets the same key.
+	Set []string
+
+	// Policies of the program's own, by the names that the study uses for them.
+	QueuePolicies  map[string]queue.Policy
+	EnginePolicies map[string]engine.Policy
+
+	// Progress, if set, hears how far the reading of a trace has come.
+	Progress func(step string, done, total int64)
+}
+
+// Load reads a study file, in any common encoding.
+func Load(path string, o Options) (*Study, error) {
+	data, err := readLimited(path, settings.MaxBytes*2) // UTF-16 doubles it
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, data, dir, o)
+}
+
+// Parse is [Load] for a study held in memory. Its paths are relative to the working directory.
+func Parse(name string, data []byte, o Options) (*Study, error) { return parse(name, data, "", o) }
+
+func parse(name string, data []byte, dir string, o Options) (*Study, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, &settings.Error{Where: name, Problem: err.Error()}
+	}
+	workDir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if dir == "" {
+		dir = workDir
+	}
+	return Recipe{Name: name, Text: string(text), Dir: dir, WorkDir: workDir}.Study(o)
+}
+
+// Study makes the study, with the changes of o after the recipe's own.
+func (r Recipe) Study(o Options) (*Study, error) {
+	doc, err := settings.Parse(r.Name, []byte(r.Text), r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if !doc.IsMapping() {
+		return nil, &settings.Error{Where: r.Name, Problem: "is not a study: it has no keys; harness init writes one to start from"}
+	}
+	set := slices.Concat(r.Set, o.Set)
+	r.Set = nil
+	return (&Study{recipe: r, doc: doc, parts: newParts(o)}).With(set...)
+}
+
+// With returns the study with further changes, written like [Options.Set]. The two share their traces and fits.
+func (s *Study) With(set ...string) (*Study, error) {
+	next := &Study{recipe: s.recipe, doc: s.doc, changes: slices.Clone(s.changes), parts: s.parts}
+	next.recipe.Set = slices.Concat(s.recipe.Set, set)
+	for _, text := range set {
+		change, err := s.assignment(text)
+		if err != nil {
+			return nil, err
+		}
+		if next.doc, err = change.apply(next.doc); err != nil {
+			return nil, err
+		}
+		next.changes = append(next.changes, change)
+	}
+	var err error
+	if next.Config, err = decode(next.doc, s.fileStem()); err != nil {
+		return nil, err
+	}
+	if err := next.readFactors(); err != nil {
+		return nil, next.doc.Locate(err)
+	}
+	return next, nil
+}
+
+func (s *Study) assignment(text string) (assignment, error) {
+	key, value, err := settings.ParseAssignment("--set", text, s.recipe.WorkDir)
+	return assignment{key, value}, err
+}
+
+func (s *Study) fileStem() string {
+	name := filepath.Base(s.recipe.Name)
+	return strings.TrimSuffix(name, filepath.Ext(name))
+}
+
+// Recipe returns what the study was made from.
+func (s *Study) Recipe() Recipe { return s.recipe }
+
+// Errorf returns an error about a key of the study, with the place where it is written.
+func (s *Study) Errorf(key, format string, args ...any) error {
+	return s.doc.Locate(settings.Errorf(key, format, args...))
+}
+
+// Has reports whether the study's file or its changes give a dotted key.
+func (s *Study) Has(key string) bool {
+	_, ok := s.doc.Find(key)
+	return ok
+}
+
+// Notes says what the changes did to the design.
+func (s *Study) Notes() []string {
+	var notes []string
+	for _, key := range s.pinned {
+		notes = append(notes, fmt.Sprintf("%s was set to one value, so it is not a factor here.", key))
+	}
+	return notes
+}
+
+// Inputs lists the files that the cells made so far were read from, with their checksums.
+func (s *Study) Inputs() []traces.File { return s.parts.inputs() }
+
+// Trace returns the requests of a cell's trace, measurements included, or nil if it has none.
+func (s *Study) Trace(ctx context.Context, c *Cell) (*traces.Table, error) {
+	if len(c.Config.Workload.Trace) == 0 {
+		return nil, nil
+	}
+	return s.parts.trace(ctx, c.Config.Workload.Trace, c.Config.Workload.Options)
+}
+
+// An assignment sets one dotted key.
+type assignment struct {
+	key   string
+	value *settings.Value
+}
+
+func (a assignment) apply(doc *settings.Value) (*settings.Value, error) {
+	return settings.Set[Config](doc, a.key, a.value)
+}
+
+// within reports whether key is parent or lies below it.
+func within(key, parent string) bool { return key == parent || strings.HasPrefix(key, parent+".") }
