@@ -80,3 +80,13 @@ func traceOptions(cmd *cli.Command) (traces.Options, error) {
 	err := doc.Decode(&options)
 	return options, err
 }
+
+// refuseFlags keeps a command from silently ignoring common flags that mean nothing to it.
+func refuseFlags(cmd *cli.Command, names ...string) error {
+	for _, name := range names {
+		if cmd.IsSet(name) {
+			return usagef(cmd, "--%s has no effect on %s; leave it out", name, commandName(cmd))
+		}
+	}
+	return nil
+}

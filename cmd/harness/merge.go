@@ -1,5 +1,39 @@
 package main
 
-import "github.com/urfave/cli/v3"
+import (
+	"context"
 
-func (a *app) merge() *cli.Command { return unbuilt("merge") }
+	"github.com/urfave/cli/v3"
+
+	"harness/experiments"
+	"harness/experiments/study"
+)
+
+func (a *app) merge() *cli.Command {
+	return &cli.Command{
+		Name:      "merge",
+		Usage:     "check that all shards of a study are done, and write its results",
+		ArgsUsage: "DIR",
+		Description: `The results are the same, byte for byte, as those of one local run.
+
+Example:
+  harness factorial study.yaml --shard 0/2 --out shared
+  harness factorial study.yaml --shard 1/2 --out shared
+  harness merge shared`,
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			args, err := arguments(cmd, 1, 1)
+			if err != nil {
+				return err
+			}
+			if err := refuseFlags(cmd, "set", "trace", "format", "fresh", "out"); err != nil {
+				return err
+			}
+			r := a.newRunner(cmd, args[0])
+			d, err := experiments.Merge(ctx, r, study.Options{Progress: a.progress.update})
+			if err == nil {
+				d.Manifest.Command = "factorial"
+			}
+			return a.conclude(cmd, r, d, err)
+		},
+	}
+}

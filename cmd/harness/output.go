@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
 
+	"github.com/rogpeppe/go-internal/lockedfile"
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments/report"
@@ -52,6 +54,13 @@ func (a *app) store(cmd *cli.Command, dir string, d *report.Document) error {
 	}
 	if d.Manifest.Version == "" {
 		d.Manifest.Version = version()
+	}
+	// Two processes take turns, so that a folder never holds tables of both. Some shared file systems have no locks;
+	// there each file is still replaced whole.
+	if os.MkdirAll(dir, 0o777) == nil {
+		if unlock, err := lockedfile.MutexAt(filepath.Join(dir, ".lock")).Lock(); err == nil {
+			defer unlock()
+		}
 	}
 	return report.Write(dir, d, reportOptions(cmd))
 }

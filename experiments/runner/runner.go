@@ -37,6 +37,7 @@ type Runner struct {
 	workers []*worker
 
 	simulated, reused atomic.Int64
+	moved             []string
 }
 
 // New returns a runner. Nothing is written before the first run has finished.
@@ -50,6 +51,9 @@ func New(o Options) *Runner {
 	}
 	return r
 }
+
+// Dir returns the folder of results, or "" if the runner has none.
+func (r *Runner) Dir() string { return r.options.Dir }
 
 // Close makes the journal durable.
 func (r *Runner) Close() error { return r.journal.Close() }

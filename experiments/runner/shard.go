@@ -2,10 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 
+	"harness/experiments/internal/atomicfile"
 	"harness/experiments/internal/journal"
 	"harness/experiments/study"
 	"harness/sim"
@@ -30,43 +34,29 @@ func ParseShard(text string) (Shard, error) {
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 
-// Span returns the shard's runs, first to end-1, when all runs are numbered replication × cells + cell.
-func (s Shard) Span(runs int) (first, end int) {
+// span returns the shard's runs, first to end-1. They are consecutive so that a replication's cells mostly stay together.
+func (s Shard) span(runs int) (first, end int) {
 	return runs * s.Index / s.Count, runs * (s.Index + 1) / s.Count
 }
 
-// RunShard puts one shard's part of the first replications of every cell into the journal.
-func (r *Runner) RunShard(ctx context.Context, cells []*study.Cell, metrics []sim.Metric, replications int, shard Shard) error {
+// stampPath is the file in which a shard leaves the digest of the plan that it ran for.
+func (s Shard) stampPath(dir string) string {
+	return filepath.Join(dir, journal.Folder, fmt.Sprintf("shard-%d-of-%d", s.Index, s.Count))
+}
+
+// RunShard puts one shard's runs into the journal. The plan must be that of the cells and metrics, and must have begun.
+func (r *Runner) RunShard(ctx context.Context, p *Plan, cells []*study.Cell, metrics []sim.Metric, shard Shard) error {
+	if r.journal == nil {
+		return errors.New("a shard needs a runner with a folder")
+	}
+	err := atomicfile.Write(shard.stampPath(r.options.Dir), func(w io.Writer) error {
+		_, err := io.WriteString(w, p.Digest())
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	b := newBatch(cells, metrics, 0)
-	first, end := shard.Span(len(cells) * replications)
+	first, end := shard.span(p.Runs())
 	return r.spread(ctx, "simulating", end-first, len(cells), func(w *worker, task int) error { return r.obtain(w, b, first+task) })
-}
-
-// Keys returns the name under which the journal holds each cell's runs.
-func Keys(cells []*study.Cell, metrics []sim.Metric) []string {
-	var keys []string
-	for _, key := range newBatch(cells, metrics, 0).keys {
-		keys = append(keys, key.String())
-	}
-	return keys
-}
-
-// Missing lists the runs that the journal in dir lacks, numbered as for [Shard.Span], given the [Keys] of the cells.
-func Missing(dir string, keys []string, replications int) ([]int, error) {
-	j := journal.New(dir, false)
-	parsed := make([]journal.Key, len(keys))
-	for i, key := range keys {
-		parsed[i] = journal.ParseKey(key)
-	}
-	var missing []int
-	for run := range len(keys) * replications {
-		stored, err := j.Find(parsed[run%len(keys)], run/len(keys))
-		if err != nil {
-			return nil, err
-		}
-		if stored == nil {
-			missing = append(missing, run)
-		}
-	}
-	return missing, nil
 }

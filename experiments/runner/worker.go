@@ -29,16 +29,14 @@ func newWorker() *worker {
 
 // play simulates one run. What it returns is valid until the worker's next.
 func (w *worker) play(c *study.Cell, streams sim.Streams, wanted map[string]bool) (sim.Run, *sim.Outcomes, error) {
-	requests, err := w.generator.Generate(c.Source, streams)
+	run, err := draw(w.generator, c, streams)
 	if err != nil {
-		return sim.Run{}, nil, err
+		return run, nil, err
 	}
-	if c.Warmup >= requests.Len() {
-		return sim.Run{}, nil, settings.Errorf("", "its %d requests leave none to measure after a warm-up of %d; lengthen the run", requests.Len(), c.Warmup)
-	}
+	run.Wanted = wanted
 	simulator, ok := w.simulators[c.System]
 	if !ok {
-		size := max(requests.Len(), 2000) // even an empty simulator takes memory
+		size := max(run.Workload.Len(), 2000) // even an empty simulator takes memory
 		if w.room += size; w.room > keptRequests {
 			clear(w.simulators)
 			w.room = size
@@ -46,10 +44,25 @@ func (w *worker) play(c *study.Cell, streams sim.Streams, wanted map[string]bool
 		simulator = c.System.NewSimulator()
 	}
 	delete(w.simulators, c.System) // one that fails may be in any state
-	run := sim.Run{Workload: requests, Streams: streams, Warmup: c.Warmup, Limits: c.Limits, Wanted: wanted}
 	out, err := simulator.Simulate(run)
 	if err == nil {
 		w.simulators[c.System] = simulator
 	}
 	return run, out, err
+}
+
+// Draw generates one replication of a cell, for a caller that plays it itself.
+func Draw(c *study.Cell, replication int) (sim.Run, error) {
+	return draw(workload.NewGenerator(), c, c.Streams(replication))
+}
+
+func draw(g *workload.Generator, c *study.Cell, streams sim.Streams) (sim.Run, error) {
+	requests, err := g.Generate(c.Source, streams)
+	if err != nil {
+		return sim.Run{}, err
+	}
+	if c.Warmup >= requests.Len() {
+		return sim.Run{}, settings.Errorf("", "the run's %d requests leave none to measure after a warm-up of %d; lengthen it", requests.Len(), c.Warmup)
+	}
+	return sim.Run{Workload: requests, Streams: streams, Warmup: c.Warmup, Limits: c.Limits}, nil
 }

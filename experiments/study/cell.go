@@ -138,7 +138,8 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 	if c.replications > 0 {
 		c.replications = c.Config.Replications.Most()
 	}
-	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens); err != nil {
+	// A single run lists its prompts even where the system ignores them.
+	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens || c.replications == 0); err != nil {
 		return settings.Under("workload", err)
 	}
 	c.Limits = c.Config.limits()

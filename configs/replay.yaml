@@ -1,0 +1,21 @@
+# The same question on the trace as it happened, bursts included.
+# Each replication is a window of the trace: equal, consecutive and disjoint.
+#
+#   harness factorial replay.yaml --trace BurstGPT_1.csv
+name: replay
+replications: 10
+warmup: 0   # a window starts empty and is measured whole
+
+workload:
+  trace: builtin:burstgpt
+  arrivals: replay   # resample gives any number of replications, from blocks of the trace
+  lengths: replay
+
+queue:
+  policy: fcfs
+  max_batch: 8
+  tokens_per_second: 14
+
+factors:
+  queue.policy: [fcfs, sjf, srpt, batching]
+  queue.servers: [1, 2]

@@ -1,0 +1,115 @@
+package experiments
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"harness/experiments/internal/analysis"
+	"harness/experiments/runner"
+	"harness/experiments/study"
+	"harness/stats"
+)
+
+// dataset turns the runs of a design into what the analysis reads. Slopes come from [design.controlSlopes].
+func (d *design) dataset(samples []runner.Sample, slopes []slopes) analysis.Dataset {
+	data := analysis.Dataset{Metrics: d.metrics, Alpha: d.study.Config.Alpha}
+	replayed := d.replayed() // the windows are the same whatever the streams
+	for _, f := range d.study.Factors {
+		data.Factors = append(data.Factors, analysis.Factor{Key: f.Key, Levels: f.Levels, Shared: f.Shared || replayed})
+	}
+	for i, c := range d.cells {
+		cell := analysis.Cell{Levels: c.Levels, Unsteady: trendOf(c, samples[i]) == growing, Doubts: doubtsAbout(c, samples[i], d.metrics)}
+		for m := range d.metrics {
+			cell.Values = append(cell.Values, observations(c, samples[i], slopes[i], m))
+		}
+		if c.Repeats() && samples[i].Len() > 1 {
+			cell.Doubts = append(cell.Doubts, analysis.Doubt{Warning: stats.Warning{
+				Code: "deterministic", Detail: "nothing in the cell is random, so its replications are one run repeated and its interval has no width",
+			}})
+		}
+		data.Cells = append(data.Cells, cell)
+	}
+	return data
+}
+
+// observations returns independent values of metric m: a cell's runs, less what its controls explain, and with each
+// antithetic pair averaged.
+func observations(c *study.Cell, sample runner.Sample, b slopes, m int) []float64 {
+	values := sample.Values[m]
+	if b != nil {
+		values = slices.Clone(values)
+		for j, control := range sample.Controls {
+			for i := range values {
+				values[i] -= b[m][j] * control[i]
+			}
+		}
+	}
+	if !c.Config.Antithetic || len(values) < 2 {
+		return values
+	}
+	pairs := make([]float64, len(values)/2)
+	for i := range pairs {
+		pairs[i] = (values[2*i] + values[2*i+1]) / 2
+	}
+	return pairs
+}
+
+// slopes holds, for one cell, how much each metric moves with each control: [metric][control]. Nil corrects nothing.
+type slopes [][]float64
+
+// The slopes come from runs of their own. The corrected replications then stay independent and unbiased, and every
+// interval and test holds as it is.
+const controlPilots = 40
+
+// controlSlopes returns the slopes of each cell, all nil unless the study asks for control variates.
+func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes, error) {
+	all := make([]slopes, len(d.cells))
+	if !d.study.Config.ControlVariates {
+		return all, nil
+	}
+	var pilots []*study.Cell
+	for _, c := range d.cells {
+		if facts := c.Source.Facts(); !facts.Renewal || c.Source.Windows() > 0 || c.Config.Workload.DurationS != 0 {
+			return nil, d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps, so that their means are known; turn it off, or use fitted or poisson arrivals")
+		}
+		pilot := *c
+		pilot.Group = "controls"
+		pilots = append(pilots, &pilot)
+	}
+	samples, err := r.Run(ctx, pilots, d.metrics, 0, controlPilots)
+	if err != nil {
+		return nil, err
+	}
+	for i, sample := range samples {
+		controls := runner.Sample{Values: sample.Controls}
+		var x [][]float64
+		for j := range sample.Controls {
+			x = append(x, observations(d.cells[i], controls, nil, j))
+		}
+		for m := range d.metrics {
+			all[i] = append(all[i], regress(observations(d.cells[i], sample, nil, m), x))
+		}
+	}
+	return all, nil
+}
+
+// regress returns the least-squares slopes of y on the columns of x, with 0 for those that explain nothing new.
+func regress(y []float64, x [][]float64) []float64 {
+	k := len(x)
+	covariance, with := mat.NewDense(k, k, nil), mat.NewVecDense(k, nil)
+	for i := range k {
+		with.SetVec(i, stats.Covariance(x[i], y))
+		for j := range k {
+			covariance.Set(i, j, stats.Covariance(x[i], x[j]))
+		}
+	}
+	b := make([]float64, k)
+	var svd mat.SVD
+	if sum := mat.Sum(with); !math.IsNaN(sum-sum) && svd.Factorize(covariance, mat.SVDFull) && svd.Rank(1e-10) > 0 {
+		svd.SolveVecTo(mat.NewVecDense(k, b), with, svd.Rank(1e-10))
+	}
+	return b
+}

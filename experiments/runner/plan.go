@@ -1,0 +1,168 @@
+package runner
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"harness/experiments/internal/atomicfile"
+	"harness/experiments/internal/journal"
+	"harness/experiments/study"
+	"harness/sim"
+	"harness/sim/settings"
+)
+
+const planVersion = 1
+
+// A Plan records which runs a folder is meant to hold, and the study that they come from.
+type Plan struct {
+	FormatVersion int           `json:"format_version"`
+	Study         study.Recipe  `json:"study"`
+	Name          string        `json:"name"`
+	Replications  int           `json:"replications"`         // so far, for a sequential study
+	Sequential    bool          `json:"sequential,omitempty"` // more replications may follow
+	Shards        int           `json:"shards"`               // 1 for a local run
+	Cells         []PlannedCell `json:"cells"`
+}
+
+// A PlannedCell is a cell with the decisions that span its runs.
+type PlannedCell struct {
+	Label  string `json:"label"`
+	Key    string `json:"key"` // of its runs in the journal
+	Warmup int    `json:"warmup"`
+	Window int    `json:"window,omitempty"` // requests in each window of a replay
+}
+
+// NewPlan plans the first replications of cells whose warm-up is settled.
+func NewPlan(s *study.Study, cells []*study.Cell, metrics []sim.Metric, replications, shards int) *Plan {
+	p := &Plan{
+		FormatVersion: planVersion, Study: s.Recipe(), Name: s.Config.Name,
+		Replications: replications, Sequential: s.Config.Replications.Count == 0, Shards: shards,
+	}
+	for i, key := range newBatch(cells, metrics, 0).keys {
+		cell := PlannedCell{Label: cells[i].Label, Key: key.String(), Warmup: cells[i].Warmup}
+		if cells[i].Source.Windows() > 0 {
+			cell.Window = cells[i].Source.Requests()
+		}
+		p.Cells = append(p.Cells, cell)
+	}
+	return p
+}
+
+// Runs returns the number of runs. They are numbered replication × cells + cell.
+func (p *Plan) Runs() int { return len(p.Cells) * p.Replications }
+
+// Digest is equal for plans of the same runs.
+func (p *Plan) Digest() string {
+	var all strings.Builder
+	for _, c := range p.Cells {
+		all.WriteString(c.Key)
+	}
+	return journal.KeyOf(fmt.Sprint(all.String(), p.Replications)).String()
+}
+
+func planPath(dir string) string { return filepath.Join(dir, journal.Folder, "plan.json") }
+
+// ReadPlan returns the plan of the latest factorial study that was started in a folder.
+func ReadPlan(dir string) (*Plan, error) {
+	data, err := os.ReadFile(planPath(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &settings.Error{Where: dir, Problem: "holds no plan of a factorial study; give the folder that harness factorial wrote to"}
+	} else if err != nil {
+		return nil, err
+	}
+	p := new(Plan)
+	err = json.Unmarshal(data, p)
+	switch {
+	case p.FormatVersion > planVersion:
+		return nil, &settings.Error{Where: planPath(dir), Problem: "is of a newer format; install a newer harness"}
+	case err != nil || len(p.Cells) == 0 || p.Replications < 1 || p.Replications > 1e8/len(p.Cells) || p.Shards < 1 || p.Shards > maxShards:
+		return nil, &settings.Error{Where: planPath(dir), Problem: "is damaged; run the study again, which keeps its finished runs"}
+	}
+	return p, nil
+}
+
+// Begin stores a plan in the runner's folder, if it has one, and notes what has moved since the plan before.
+func (r *Runner) Begin(p *Plan) error {
+	if r.options.Dir == "" {
+		return nil
+	}
+	if earlier, err := ReadPlan(r.options.Dir); err == nil && !r.options.Fresh {
+		r.moved = append(r.moved, p.movedSince(earlier)...)
+	}
+	if err := os.MkdirAll(filepath.Dir(planPath(r.options.Dir)), 0o777); err != nil {
+		return settings.Errorf("", "cannot make the output folder: %v; choose another", err)
+	}
+	return atomicfile.Write(planPath(r.options.Dir), func(w io.Writer) error { return json.NewEncoder(w).Encode(p) })
+}
+
+// Moved says why runs of the folder's earlier plan could not be reused although their settings stayed.
+func (r *Runner) Moved() []string { return r.moved }
+
+func (p *Plan) movedSince(earlier *Plan) []string {
+	before := map[string]PlannedCell{}
+	for _, c := range earlier.Cells {
+		before[c.Label] = c
+	}
+	for _, c := range p.Cells {
+		switch was, ok := before[c.Label]; {
+		case ok && was.Window != c.Window && min(was.Window, c.Window) > 0:
+			return []string{fmt.Sprintf("The replay windows moved from %d to %d requests, so the earlier runs do not apply; set workload.requests to hold them still.", was.Window, c.Window)}
+		case ok && was.Warmup != c.Warmup:
+			return []string{fmt.Sprintf("The warm-up cut moved from %d to %d requests, so the earlier runs do not apply; warmup: %d uses them again.", was.Warmup, c.Warmup, was.Warmup)}
+		}
+	}
+	return nil
+}
+
+// Missing lists the runs that the journal in dir lacks, in rising order.
+func (p *Plan) Missing(dir string) ([]int, error) {
+	j := journal.New(dir, false)
+	keys := make([]journal.Key, len(p.Cells))
+	for i, c := range p.Cells {
+		keys[i] = journal.ParseKey(c.Key)
+	}
+	var missing []int
+	for run := range p.Runs() {
+		stored, err := j.Find(keys[run%len(keys)], run/len(keys))
+		if err != nil {
+			return nil, err
+		}
+		if stored == nil {
+			missing = append(missing, run)
+		}
+	}
+	return missing, nil
+}
+
+// A Gap is what one shard has yet to do.
+type Gap struct {
+	Shard   Shard
+	Missing []int // its runs, in rising order
+	Foreign bool  // it was last run for a different plan
+}
+
+// Gaps sorts the missing runs by shard.
+func (p *Plan) Gaps(dir string) ([]Gap, error) {
+	missing, err := p.Missing(dir)
+	var gaps []Gap
+	digest := p.Digest()
+	for i := 0; len(missing) > 0; i++ {
+		gap := Gap{Shard: Shard{i, p.Shards}}
+		_, end := gap.Shard.span(p.Runs())
+		for len(missing) > 0 && missing[0] < end {
+			gap.Missing, missing = append(gap.Missing, missing[0]), missing[1:]
+		}
+		if len(gap.Missing) > 0 {
+			stamp, err := os.ReadFile(gap.Shard.stampPath(dir))
+			gap.Foreign = err == nil && string(stamp) != digest
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps, err
+}

@@ -1,0 +1,24 @@
+package study
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"harness/sim/settings"
+)
+
+// Schema describes study files for editors.
+func Schema() *jsonschema.Schema {
+	s := settings.Schema[Config]()
+	s.Schema, s.Title = "https://json-schema.org/draft/2020-12/schema", "harness study"
+	factors := s.Properties["factors"]
+	factors.Properties = map[string]*jsonschema.Schema{} // offered for completion; other names stay legal
+	for _, key := range settings.Keys[Config]() {
+		if top, _, _ := strings.Cut(key.Name, "."); !slices.Contains(designKeys(), top) && !strings.Contains(key.Name, "*") {
+			factors.Properties[key.Name] = &jsonschema.Schema{Description: key.Doc}
+		}
+	}
+	return s
+}
