@@ -72,8 +72,8 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 	}
 	var pilots []*study.Cell
 	for _, c := range d.cells {
-		if facts := c.Source.Facts(); !facts.Renewal || c.Source.Windows() > 0 || c.Config.Workload.DurationS != 0 {
-			return nil, d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps, so that their means are known; turn it off, or use fitted or poisson arrivals")
+		if facts := c.Source.Facts(); !facts.Renewal || !facts.Independent || c.Source.Windows() > 0 || c.Config.Workload.DurationS != 0 {
+			return nil, d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps and lengths, so that their means are known; turn it off, or use fitted or poisson arrivals")
 		}
 		pilot := *c
 		pilot.Group = "controls"

@@ -103,7 +103,7 @@ func measureControls(c *study.Cell, run sim.Run, into []float64) {
 	clear(into)
 	facts, w := c.Source.Facts(), run.Workload
 	n := w.Len() - run.Warmup
-	if !facts.Renewal || c.Config.Workload.DurationS != 0 || c.Source.Windows() > 0 || n < 2 {
+	if !facts.Renewal || !facts.Independent || c.Config.Workload.DurationS != 0 || c.Source.Windows() > 0 || n < 2 {
 		return
 	}
 	mean := func(tokens []int32) float64 {

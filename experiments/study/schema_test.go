@@ -1,0 +1,77 @@
+package study_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v4"
+
+	"harness/configs"
+	"harness/experiments/study"
+	"harness/sim/settings"
+	"harness/stats/testenv"
+)
+
+var update = flag.Bool("update", false, "rewrite the reference of keys")
+
+func TestSchemaAcceptsEveryExample(t *testing.T) {
+	schema, err := study.Schema().Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	validate := func(text []byte) error {
+		var document any
+		if err := yaml.Load(text, &document); err != nil {
+			t.Fatal(err)
+		}
+		asJSON, err := json.Marshal(document)
+		if err != nil || json.Unmarshal(asJSON, &document) != nil {
+			t.Fatal(err)
+		}
+		return schema.Validate(document)
+	}
+	for _, name := range configs.Names() {
+		if err := validate(configs.Text(name)); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if validate([]byte("queue: {srvers: 2}")) == nil {
+		t.Error("the schema accepts a misspelt key")
+	}
+}
+
+func TestReferenceOfKeysIsCurrent(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("# Study keys\n\nEvery key of a [study file](studies.md). `*` stands for a name of your own, or an item of a list.\n" +
+		"`just keys` writes this page from the code.\n")
+	escape := strings.NewReplacer("|", `\|`, "*", `\*`, "<", "&lt;").Replace
+	section := "none"
+	for _, key := range settings.Keys[study.Config]() {
+		if key.Doc == "" {
+			t.Errorf("%s has no description", key.Name)
+		}
+		top, _, _ := strings.Cut(key.Name, ".")
+		if !strings.Contains(" workload queue engine fleet telemetry ", " "+top+" ") {
+			top = map[bool]string{true: "The experiment", false: "Objectives and design"}[section == "none" || section == "The experiment"]
+		}
+		if top != section {
+			section = top
+			fmt.Fprintf(&page, "\n## %s\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n", section)
+		}
+		fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", key.Name, escape(key.Values), escape(key.Default), escape(key.Doc))
+	}
+	path := filepath.Join(testenv.Root(t), "docs", "reference", "keys.md")
+	if *update {
+		if err := os.WriteFile(path, []byte(page.String()), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); err != nil || strings.ReplaceAll(string(written), "\r\n", "\n") != page.String() {
+		t.Errorf("%s is out of date (%v); run: go test ./experiments/study -run Reference -update", path, err)
+	}
+}
