@@ -50,10 +50,7 @@ func (s *Study) design() ([][]int, error) {
 			}
 		}
 		rows, err := analysis.Fraction(len(s.Factors), fraction.Resolution, fraction.Cells)
-		if err != nil {
-			return nil, s.Errorf("fraction", "%v", err)
-		}
-		return rows, nil
+		return rows, s.doc.Locate(settings.Under("fraction", err))
 	}
 	if n := s.combinations(); n > maxCells {
 		return nil, s.Errorf("factors", "the design has %.0f cells, and the limit is %d; use fewer levels, or two of each with fraction", n, maxCells)
