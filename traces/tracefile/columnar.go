@@ -30,23 +30,25 @@ func (l *loader) readColumnar(stream io.Reader, file *os.File) error {
 	if err != nil {
 		return err
 	}
-	return l.readRows(&pacedTable{Reader: table, loader: l, stream: stream})
+	return l.readRows(&pacedTable{Table: table, loader: l, stream: stream, size: data.Size()})
 }
 
 // A pacedTable moves the checksum and the progress along as rows are read, and stops when the context ends.
 type pacedTable struct {
-	cells.Reader
+	*columnar.Table
 	loader *loader
 	stream io.Reader
+	size, passed int64
 }
 
 func (t *pacedTable) Next(values []cells.Value) error {
-	const rowsPerStep, bytesPerRow = 4096, 4 // about what Parquet needs at the least, so the bar seldom runs ahead
+	const rowsPerStep = 4096
 	if t.Line()%rowsPerStep == 0 {
-		_, _ = io.CopyN(io.Discard, t.stream, rowsPerStep*bytesPerRow) // readFile reports a failed read
+		n, _ := io.CopyN(io.Discard, t.stream, int64(t.Share()*float64(t.size))-t.passed) // readFile reports a failed read
+		t.passed += n
 		if err := t.loader.ctx.Err(); err != nil {
 			return err
 		}
 	}
-	return t.Reader.Next(values)
+	return t.Table.Next(values)
 }

@@ -122,7 +122,7 @@ func (l *loader) nothingKept(paths []string) error {
 	case l.origin.Skipped[skipNoReply] > 0:
 		problem += "; a request needs a prompt and its reply, which gives the output length: use a file with whole conversations"
 	case l.origin.Skipped[skipFailed] > 0:
-		problem += "; check the output column, or set keep_failed (--keep-failed)"
+		problem += "; check the output column, or keep them with --set workload.keep_failed=true"
 	}
 	return &traces.Error{File: strings.Join(paths, ", "), Problem: problem}
 }

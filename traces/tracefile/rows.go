@@ -67,7 +67,7 @@ func (l *loader) readRows(table cells.Reader) error {
 	}
 	if blocks.suggestBailian() && l.options.Format == "" {
 		return l.errorf(0, r.found[prefixIDs].Name, "the keys are Mooncake's (milliseconds, 512 tokens per id) but the ids fit "+
-			"Bailian's (seconds, 16 tokens per id); set format (--format bailian or --format mooncake)")
+			"Bailian's (seconds, 16 tokens per id); say which with --format bailian or --format mooncake")
 	}
 	return recorded.keep(l)
 }
@@ -79,8 +79,8 @@ func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {
 	}
 	b, known := recognise(names, l.options)
 	if !known && l.options.Format == "" && len(l.options.Columns) == 0 {
-		return nil, l.errorf(table.Line(), "", "no known trace format has the columns %s; name yours with columns "+
-			"(--column arrival_s=NAME --column input_tokens=NAME --column output_tokens=NAME)", listNames(names))
+		return nil, l.errorf(table.Line(), "", "no known trace format has the columns %s; name yours with "+
+			"--set 'workload.columns={arrival_s: NAME, input_tokens: NAME, output_tokens: NAME}'", listNames(names))
 	}
 	if column, problem := b.check(names); problem != "" {
 		return nil, l.errorf(table.Line(), column, "%s", problem)
@@ -159,9 +159,9 @@ func (r *rowReader) arrivalTime() (seconds float64, kind string) {
 		t, order, err := dates.Parse(v.Text, r.order)
 		switch {
 		case errors.Is(err, dates.ErrAmbiguous):
-			r.fail(arrival, "%s %v; set date_order to dmy or mdy (--date-order)", textfile.Quote(v.Text), err)
+			r.fail(arrival, "%s %v; say which with --set workload.date_order=dmy or mdy", textfile.Quote(v.Text), err)
 		case err != nil && r.order != dates.Unknown:
-			r.fail(arrival, "%s %v in the order %s; mend it, or set date_order (--date-order)", textfile.Quote(v.Text), err, r.order)
+			r.fail(arrival, "%s %v in the order %s; mend it, or set workload.date_order", textfile.Quote(v.Text), err, r.order)
 		case err != nil:
 			r.fail(arrival, "%s is neither a number nor a date; write seconds, or a date like 2024-01-31 13:45:00.25", textfile.Quote(v.Text))
 		}

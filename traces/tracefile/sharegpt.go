@@ -94,7 +94,7 @@ func (c *chunk) count(counters []tokens.Counter, everyTurn bool) {
 func (l *loader) keepDialogue(d dialogue, line int) error {
 	l.origin.Rows++
 	if d.err != nil {
-		return l.errorf(line, "", "the tokenizer failed (%v); set chars_per_token (--chars-per-token) to estimate instead", d.err)
+		return l.errorf(line, "", "the tokenizer failed (%v); estimate instead with --set workload.chars_per_token=4", d.err)
 	}
 	if len(d.requests) == 0 {
 		l.origin.Skipped[d.skipped]++

@@ -48,7 +48,7 @@ func (r *rowReader) number(f field) float64 {
 			return x
 		}
 		if errors.Is(err, textfile.ErrAmbiguous) {
-			r.fail(f, "%v; set decimal to point or comma (--decimal)", err)
+			r.fail(f, "%v; name the decimal mark with --set workload.decimal=point or comma", err)
 		}
 		r.fail(f, "%v; mend the row or remove it", err)
 	}
@@ -61,7 +61,7 @@ func (r *rowReader) whole(f field) int32 {
 	case math.Abs(x) > math.MaxInt32:
 		r.fail(f, "%v is past the limit of %d; check that this is the right column", x, math.MaxInt32)
 	case x != float64(int32(x)):
-		r.fail(f, "%v is not a whole number; check that this is the right column, or set decimal (--decimal)", x)
+		r.fail(f, "%v is not a whole number; check that this is the right column, or set workload.decimal", x)
 	default:
 		return int32(x)
 	}
@@ -85,9 +85,9 @@ func (r *rowReader) seconds(f field) float64 {
 	case x < 0:
 		r.fail(f, "%v is negative; mend the row or remove it", x)
 	case u.per == 0:
-		r.fail(f, "the time unit is not known; set time_unit to s, ms, us, ns, min, h or d (--time-unit)")
+		r.fail(f, "the time unit is not known; give it with --set workload.time_unit=s (or ms, us, ns, min, h, d)")
 	case seconds > maxSeconds:
-		r.fail(f, "%v seconds is too long to be right; check the value, or set time_unit (--time-unit)", seconds)
+		r.fail(f, "%v seconds is too long to be right; check the value, or set workload.time_unit", seconds)
 	default:
 		return math.Abs(seconds) // not -0
 	}

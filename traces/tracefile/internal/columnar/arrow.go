@@ -18,10 +18,15 @@ type arrowSource struct {
 	columns []cells.Column
 	room    []cell
 	batch   arrow.RecordBatch
-	row     int
+	row     int // in the batch
+	rows int64 // in the file
 }
 
 func openArrow(data *io.SectionReader, isFile bool) (_ source, version string, err error) {
+	rows, err := vetArrow(data, isFile)
+	if err != nil {
+		return nil, "", err
+	}
 	options := []ipc.Option{
 		ipc.WithAllocator(newAllocator(data.Size())), ipc.WithMetadataSizeLimit(data.Size()), ipc.WithBodySizeLimit(data.Size()),
 	}
@@ -38,8 +43,10 @@ func openArrow(data *io.SectionReader, isFile bool) (_ source, version string, e
 		return nil, "", err
 	}
 	version, _ = reader.Schema().Metadata().GetValue(VersionKey)
-	return &arrowSource{schema: reader.Schema(), read: reader.Read}, version, nil
+	return &arrowSource{schema: reader.Schema(), read: reader.Read, rows: rows}, version, nil
 }
+
+func (s *arrowSource) share(rows int) float64 { return float64(rows) / float64(max(s.rows, 1)) }
 
 func (s *arrowSource) Names() []string {
 	names := make([]string, s.schema.NumFields())

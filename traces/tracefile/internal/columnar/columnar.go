@@ -21,8 +21,8 @@ const (
 )
 
 // Open reads a Parquet file, an Arrow IPC file or an Arrow IPC stream. The name is for error messages.
-func Open(name string, data *io.SectionReader) (_ cells.Reader, err error) {
-	g := &guarded{name: name, kind: "Arrow"}
+func Open(name string, data *io.SectionReader) (_ *Table, err error) {
+	g := &Table{name: name, kind: "Arrow"}
 	defer g.guard(&err)
 	var magic [4]byte
 	if _, err := data.ReadAt(magic[:], 0); err != nil {
@@ -47,24 +47,33 @@ type source interface {
 	Select(columns []cells.Column) error
 	// next returns errEnd after the last row, since io.EOF can also mean that the file is cut short.
 	next(values []cells.Value) error
+	// share returns about what part of the rows has been read, given how many that is.
+	share(rows int) float64
 }
 
 var errEnd = errors.New("no more rows")
 
-type guarded struct {
+// A Table is a [cells.Reader] whose lines are its rows.
+type Table struct {
 	source
 	name, kind string
 	row        int
 }
 
-func (g *guarded) Line() int { return g.row }
+// Line returns the number of the row last read.
+func (g *Table) Line() int { return g.row }
 
-func (g *guarded) Select(columns []cells.Column) (err error) {
+// Share returns about what part of the rows has been read.
+func (g *Table) Share() float64 { return min(g.share(g.row), 1) }
+
+// Select is as in [cells.Reader].
+func (g *Table) Select(columns []cells.Column) (err error) {
 	defer g.guard(&err)
 	return g.source.Select(columns)
 }
 
-func (g *guarded) Next(values []cells.Value) (err error) {
+// Next is as in [cells.Reader].
+func (g *Table) Next(values []cells.Value) (err error) {
 	defer g.guard(&err)
 	if err = g.next(values); err == nil {
 		g.row++
@@ -73,7 +82,7 @@ func (g *guarded) Next(values []cells.Value) (err error) {
 }
 
 // guard, when deferred, turns a panic or any error into a [traces.Error].
-func (g *guarded) guard(err *error) {
+func (g *Table) guard(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%v", cause)
 	}
