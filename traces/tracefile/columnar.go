@@ -36,8 +36,8 @@ func (l *loader) readColumnar(stream io.Reader, file *os.File) error {
 // A pacedTable moves the checksum and the progress along as rows are read, and stops when the context ends.
 type pacedTable struct {
 	*columnar.Table
-	loader *loader
-	stream io.Reader
+	loader       *loader
+	stream       io.Reader
 	size, passed int64
 }
 

@@ -18,8 +18,8 @@ type arrowSource struct {
 	columns []cells.Column
 	room    []cell
 	batch   arrow.RecordBatch
-	row     int // in the batch
-	rows int64 // in the file
+	row     int   // in the batch
+	rows    int64 // in the file
 }
 
 func openArrow(data *io.SectionReader, isFile bool) (_ source, version string, err error) {

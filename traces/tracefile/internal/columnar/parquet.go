@@ -42,7 +42,9 @@ func openParquet(data *io.SectionReader) (_ source, version string, err error) {
 	return &parquetSource{reader: reader}, version, nil
 }
 
-func (s *parquetSource) share(rows int) float64 { return float64(rows) / float64(max(s.reader.NumRows(), 1)) }
+func (s *parquetSource) share(rows int) float64 {
+	return float64(rows) / float64(max(s.reader.NumRows(), 1))
+}
 
 // Names calls a list by its own name, and a member of a struct by its dotted path.
 func (s *parquetSource) Names() []string {

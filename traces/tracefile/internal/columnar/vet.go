@@ -81,7 +81,9 @@ func thriftField(p thrift.TProtocol, id int16, kind thrift.TType, read func() er
 // A flat is a FlatBuffers table. Its slots are numbered as in Arrow's Schema.fbs, Message.fbs and File.fbs.
 type flat struct{ flatbuffers.Table }
 
-func flatRoot(b []byte) flat { return flat{flatbuffers.Table{Bytes: b, Pos: flatbuffers.GetUOffsetT(b)}} }
+func flatRoot(b []byte) flat {
+	return flat{flatbuffers.Table{Bytes: b, Pos: flatbuffers.GetUOffsetT(b)}}
+}
 
 func slot(n int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*n) }
 
