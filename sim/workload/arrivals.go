@@ -145,6 +145,9 @@ func (f *flow) setArrivals(a Arrivals, load float64) error {
 		r.pace.speed *= rate / r.rate
 	}
 	r.rate *= r.pace.speed
+	if r.rate < 1/maxSeconds || r.rate > maxSeconds && !math.IsInf(rate, 1) || math.IsInf(load, 1) {
+		return settings.Errorf("rate", "comes to %g requests per second with the load, which cannot be simulated; check its unit", r.rate)
+	}
 	if r.atOnce() {
 		f.useGamma(math.Inf(1))
 		r.rate, r.gapCV2, r.renewal, r.stationary = math.NaN(), math.NaN(), false, false
@@ -154,9 +157,6 @@ func (f *flow) setArrivals(a Arrivals, load float64) error {
 	}
 	if r.fromTrace && r.renewal && r.random {
 		f.warnOfLostBursts()
-	}
-	if r.rate < 1/maxSeconds {
-		return settings.Errorf("rate", "comes to %g requests per second with the load, which is too few to simulate; check its unit", r.rate)
 	}
 	return nil
 }

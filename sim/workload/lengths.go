@@ -32,7 +32,7 @@ func (l *lengths) random() bool {
 }
 
 // from returns where lengths come from when no law is given: "" without a trace.
-func (l Lengths) from(process string, t *trace) string {
+func (l Lengths) from(process string, t *trace, mayReplay bool) string {
 	switch {
 	case l.From != "":
 		return l.From
@@ -40,7 +40,7 @@ func (l Lengths) from(process string, t *trace) string {
 		return "fitted"
 	case t == nil:
 		return ""
-	case process == "replay" || process == "resample" || process == "closed":
+	case process == "replay" || process == "resample" || process == "closed" && mayReplay:
 		return "replay"
 	case process == "fitted":
 		return "fitted"
@@ -48,8 +48,8 @@ func (l Lengths) from(process string, t *trace) string {
 	return "empirical"
 }
 
+// setLengths resolves lengths whose From is filled in.
 func (f *flow) setLengths(l Lengths, prompts bool) error {
-	l.From = l.from(f.arrivals.process, f.trace)
 	switch l.From {
 	case "", "fitted":
 	case "replay", "empirical":

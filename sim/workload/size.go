@@ -169,14 +169,16 @@ func (s *Source) shareRequests() (sum float64) {
 
 // end returns the second at which the flow is expected to stop, if nothing else ends the run.
 func (f *flow) end() float64 {
-	if a := &f.arrivals; f.limit != unlimited && a.pace.schedule != nil {
-		return min(f.until, a.pace.start+a.pace.schedule.timeOf(float64(f.limit)/a.pace.speed))
-	} else if f.limit != unlimited && !math.IsNaN(a.rate) {
-		return min(f.until, a.pace.start+float64(f.limit)/a.rate)
-	} else if math.IsNaN(a.rate) {
+	switch a := &f.arrivals; {
+	case math.IsNaN(a.rate):
 		return a.pace.start
+	case f.limit == unlimited:
+		return f.until
+	case a.pace.schedule != nil:
+		return min(f.until, a.pace.start+a.pace.schedule.timeOf(float64(f.limit)/a.pace.speed))
+	default:
+		return min(f.until, a.pace.start+float64(f.limit)/a.rate)
 	}
-	return f.until
 }
 
 // warnOfEarlyEnds sets the expected length of a run, and warns of stages that it does not reach and of replays that

@@ -44,10 +44,10 @@ func New(c Config, env Environment) (*Source, error) {
 	if env.Cache == nil {
 		env.Cache = NewCache()
 	}
-	s, err := build(c, env, "replay")
+	s, err := build(c, env, true)
 	if errors.As(err, new(shortTrace)) && env.Replications > 0 {
-		// Nobody asked for a replay, so fall back on what is nearest to one.
-		if resampled, again := build(c, env, "resample"); again == nil {
+		// A replay that was only the default gives way to what is nearest to it.
+		if resampled, again := build(c, env, false); again == nil {
 			resampled.notes = append(resampled.notes, "The trace is too short for a window of its own in each replication, so it is resampled.")
 			return resampled, nil
 		}
@@ -55,8 +55,8 @@ func New(c Config, env Environment) (*Source, error) {
 	return s, err
 }
 
-// build resolves c, with the given process wherever arrivals are left to a trace.
-func build(c Config, env Environment, fallback string) (*Source, error) {
+// build resolves c. What c leaves to a trace is replayed if it may be, and otherwise drawn from the trace.
+func build(c Config, env Environment, mayReplay bool) (*Source, error) {
 	s := &Source{prompts: env.Prompts, concurrency: c.Arrivals.Concurrency}
 	if err := c.check(); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func build(c Config, env Environment, fallback string) (*Source, error) {
 		tenants = []Tenant{{}}
 	}
 	for i, t := range tenants {
-		f, err := newFlow(c.inherit(t), c, env, fallback)
+		f, err := newFlow(c.inherit(t), c, env, mayReplay)
 		if err != nil {
 			return nil, c.within(i, err)
 		}
@@ -168,7 +168,7 @@ func (c Config) within(i int, err error) error {
 	return placed
 }
 
-func newFlow(t Tenant, c Config, env Environment, fallback string) (f *flow, err error) {
+func newFlow(t Tenant, c Config, env Environment, mayReplay bool) (f *flow, err error) {
 	f = &flow{name: t.Name, files: t.Trace, cache: env.Cache, priority: t.Priority, limit: cmp.Or(t.Requests, unlimited), until: math.Inf(1)}
 	if len(t.Trace) > 0 {
 		if f.trace, err = loadTrace(t.Trace, t.Options, env); err != nil {
@@ -181,11 +181,15 @@ func newFlow(t Tenant, c Config, env Environment, fallback string) (f *flow, err
 		if f.trace == nil {
 			return nil, settings.Errorf("arrivals", "are not given; set a trace (such as builtin:burstgpt), or arrivals such as {process: poisson, rate: 1}")
 		}
-		t.Arrivals.Process = fallback
+		t.Arrivals.Process = "resample"
+		if mayReplay {
+			t.Arrivals.Process = "replay"
+		}
 	}
 	if err := f.setArrivals(t.Arrivals, t.Load); err != nil {
 		return nil, settings.Under("arrivals", err)
 	}
+	t.Lengths.From = t.Lengths.from(t.Arrivals.Process, f.trace, mayReplay)
 	if err := f.setLengths(t.Lengths, env.Prompts); err != nil {
 		return nil, settings.Under("lengths", err)
 	}
