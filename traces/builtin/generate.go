@@ -9,11 +9,8 @@ import (
 	"harness/traces"
 )
 
-// Each hour's rate is kept by quarters: whole hours blur the nights' silences and the days' rushes.
-const (
-	perHour = 4
-	quarter = 3600 / perHour // seconds
-)
+// quarter is the period, in seconds, by which rates are kept: whole hours blur the nights' silences and the days' rushes.
+const quarter = 900
 
 // A profile is what is kept of a real trace. Quantiles are given at Probabilities and joined by straight lines.
 // A "score" is a value's rank, expressed as a quantile of the standard normal law.
@@ -27,16 +24,16 @@ type profile struct {
 	Input  [][]float64 `json:"input_tokens"` // for each of some equally full bands of output length, the shortest first
 
 	// The rest is absent from a profile of lengths only.
-	Rate         [][perHour]int `json:"hourly_requests,omitempty"`     // for each hour, the requests of each of its quarters
-	HourlyScore  []float64      `json:"hourly_output_score,omitempty"` // the mean score that gives the hour its real mean output
-	OutputMemory float64        `json:"output_memory,omitempty"`       // lag-1 correlation of what that leaves of the scores
-	Gap          []float64      `json:"gap,omitempty"`                 // as multiples of the quarter's mean gap
-	GapMemory    float64        `json:"gap_memory,omitempty"`          // lag-1 correlation of their scores
+	Counts       []int     `json:"requests_by_quarter_hour,omitempty"`
+	Levels       []float64 `json:"output_score_by_quarter_hour,omitempty"` // the mean score that gives its real mean output
+	OutputMemory float64   `json:"output_memory,omitempty"`                // lag-1 correlation of what that leaves of the scores
+	Gap          []float64 `json:"gap,omitempty"`                          // as multiples of the quarter's mean gap
+	GapMemory    float64   `json:"gap_memory,omitempty"`                   // lag-1 correlation of their scores
 }
 
 func (p *profile) generate() *traces.Table {
 	t := &traces.Table{Input: make([]int32, p.Requests), Output: make([]int32, p.Requests)}
-	if p.Rate != nil {
+	if p.Counts != nil {
 		t.Arrival = p.arrivals()
 	}
 	// Each stretch of probability is used once, so the lengths have the profile's quantiles with no sampling noise.
@@ -55,8 +52,7 @@ func (p *profile) arrivals() []float64 {
 	next := scores(1, p.GapMemory)
 	gap := func() float64 { return p.quantile(p.Gap, math.Erfc(-next()/math.Sqrt2)/2) }
 	times := make([]float64, 0, p.Requests)
-	for q := range perHour * len(p.Rate) {
-		count := p.Rate[q/perHour][q%perHour]
+	for q, count := range p.Counts {
 		first, total := len(times), gap()/2 // the quarter's ends cut a gap each
 		for i := range count {
 			times = append(times, total)
@@ -80,13 +76,13 @@ func (p *profile) rowsByOutput() []uint32 {
 		score[row] = next()
 	}
 	explained, rest := 0.0, score
-	for hour, level := range p.HourlyScore {
-		explained += level * level * float64(p.hourly(hour)) / float64(p.Requests)
+	for q, level := range p.Levels {
+		explained += level * level * float64(p.Counts[q]) / float64(p.Requests)
 	}
-	for hour, level := range p.HourlyScore {
-		own := rest[:p.hourly(hour)]
+	for q, level := range p.Levels {
+		own := rest[:p.Counts[q]]
 		rest = rest[len(own):]
-		chance := stats.Mean(own) // taken out, or luck in the busiest hour would set the week's waiting
+		chance := stats.Mean(own) // taken out, or luck in the busiest quarter would set the week's waiting
 		for i := range own {
 			own[i] = level + math.Sqrt(1-explained)*(own[i]-chance)
 		}
@@ -118,11 +114,4 @@ func (p *profile) quantile(knots []float64, u float64) float64 {
 	i = max(i, 1)
 	part := (u - p.Probabilities[i-1]) / (p.Probabilities[i] - p.Probabilities[i-1])
 	return knots[i-1] + part*(knots[i]-knots[i-1])
-}
-
-func (p *profile) hourly(hour int) (requests int) {
-	for _, count := range p.Rate[hour] {
-		requests += count
-	}
-	return requests
 }

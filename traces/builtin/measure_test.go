@@ -29,7 +29,7 @@ func TestProfilesAreThoseOfTheRealTraces(t *testing.T) {
 		.55, .6, .65, .7, .75, .8, .85, .9, .925, .95, .965, .98, .99, .995, .998, .999, .9995, .9999, 1})
 	burst.Source = "The first seven days of BurstGPT_1 without failed requests. Yuxin Wang et al., KDD 2025, HPMLL/BurstGPT, CC BY 4.0."
 	measureTimes(burst, week)
-	matchHourlyWork(burst, week)
+	matchWork(burst, week)
 
 	share := measureLengths(realShareGPT(t), 4, []float64{0, .02, .05, .1, .2, .3, .4, .5, .6, .7, .8, .9, .95, .98, 1})
 	share.Source = "300 ShareGPT requests in Llama tokens. KAIST CASYS, casys-kaist/LLMServingSim at 9e3f0ece, MIT."
@@ -68,22 +68,21 @@ func measureLengths(t *traces.Table, bands int, probabilities []float64) *profil
 
 func measureTimes(p *profile, t *traces.Table) {
 	part := func(row int) int { return int(t.Arrival[row] / quarter) }
-	hour := func(row int) int { return part(row) / perHour }
-	p.Rate = make([][perHour]int, hour(t.Len()-1)+1)
-	p.HourlyScore = make([]float64, len(p.Rate))
+	p.Counts = make([]int, part(t.Len()-1)+1)
+	p.Levels = make([]float64, len(p.Counts))
 	score := normalScores(floats(t.Output))
 	for row := range t.Len() {
-		p.Rate[hour(row)][part(row)%perHour]++
-		p.HourlyScore[hour(row)] += score[row]
+		p.Counts[part(row)]++
+		p.Levels[part(row)] += score[row]
 	}
-	for h := range p.Rate {
-		p.HourlyScore[h] = round(p.HourlyScore[h]/float64(max(p.hourly(h), 1)), 100)
+	for q := range p.Counts {
+		p.Levels[q] = round(p.Levels[q]/float64(max(p.Counts[q], 1)), 100)
 	}
 	var gaps []float64
 	for row := range t.Len() {
-		score[row] -= p.HourlyScore[hour(row)]
+		score[row] -= p.Levels[part(row)]
 		if row > 0 && part(row) == part(row-1) {
-			gaps = append(gaps, (t.Arrival[row]-t.Arrival[row-1])*float64(p.Rate[hour(row)][part(row)%perHour])/quarter)
+			gaps = append(gaps, (t.Arrival[row]-t.Arrival[row-1])*float64(p.Counts[part(row)])/quarter)
 		}
 	}
 	p.OutputMemory = round(lagOne(score), 1000)
@@ -91,16 +90,15 @@ func measureTimes(p *profile, t *traces.Table) {
 	p.GapMemory = round(lagOne(normalScores(gaps)), 1000)
 }
 
-// matchHourlyWork moves each hour's score until the hour has the real mean output. Waiting follows the tokens asked
-// for, and an hour's mean score alone does not fix those. Hours with a handful of requests stay as measured.
-func matchHourlyWork(p *profile, t *traces.Table) {
+// matchWork moves each quarter's score until it has the real mean output. Waiting follows the tokens asked
+// for, and a quarter's mean score alone does not fix those. Quarters with a handful of requests stay as measured.
+func matchWork(p *profile, t *traces.Table) {
 	spread := stat.StdDev(floats(t.Output), nil)
 	for range 10 {
 		got, want := floats(p.generate().Output), floats(t.Output)
-		for hour := range p.Rate {
-			n := p.hourly(hour)
+		for q, n := range p.Counts {
 			if n >= 10 {
-				p.HourlyScore[hour] = round(p.HourlyScore[hour]+(stats.Mean(want[:n])-stats.Mean(got[:n]))/spread, 100)
+				p.Levels[q] = round(p.Levels[q]+(stats.Mean(want[:n])-stats.Mean(got[:n]))/spread, 100)
 			}
 			got, want = got[n:], want[n:]
 		}
