@@ -12,6 +12,7 @@ import (
 
 	"harness/sim/settings"
 	"harness/traces"
+	"harness/traces/builtin"
 	"harness/traces/catalog"
 	"harness/traces/tracefile"
 )
@@ -38,8 +39,18 @@ func LoadTrace(ctx context.Context, names []string, o traces.Options, progress f
 	})
 }
 
-func loadBuiltin(name string, _ int, _ traces.Options) (*traces.Table, error) {
-	return nil, settings.Unknown("trace", "built-in trace", name, nil)
+func loadBuiltin(name string, files int, o traces.Options) (*traces.Table, error) {
+	switch {
+	case !slices.Contains(builtin.Names(), name):
+		return nil, settings.Unknown("trace", "built-in trace", name, builtin.Names())
+	case files > 1:
+		return nil, settings.Errorf("trace", "builtin:%s is synthetic and cannot be joined with other traces; give it alone", name)
+	}
+	t, err := builtin.Load(name)
+	if err != nil {
+		return nil, err
+	}
+	return traces.Filtered(t, o)
 }
 
 // readLimited reads a small file that the user named.
