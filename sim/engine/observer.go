@@ -45,6 +45,7 @@ type Gap struct {
 type Grant struct {
 	ID, Tenant, Tokens int
 	Decode             bool
+	Emits              bool // the step gives it a token
 }
 
 // Load is what a replica holds at one moment.

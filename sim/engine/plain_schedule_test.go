@@ -125,6 +125,7 @@ func (p *plain) admit(most int) {
 			return
 		}
 		p.waiting, p.running = p.waiting[1:], append(p.running, q)
+		p.admissions++
 		p.pool.hold(q, hit)
 		q.tokensAtAdmission = len(q.tokenTimes)
 		if q.computed = cached; q.preemptions == 0 {

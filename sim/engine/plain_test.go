@@ -32,6 +32,7 @@ type plain struct {
 	steps         []string
 	history       []plainInterval
 	queries, hits int64
+	admissions    int
 }
 
 type plainRequest struct {
@@ -143,7 +144,7 @@ func (p *plain) pass() bool {
 	var shape latency.Batch
 	var listed []engine.Grant
 	for i, g := range p.batch.grants {
-		listed = append(listed, engine.Grant{ID: g.ID, Tenant: g.Tenant, Tokens: g.tokens, Decode: g.decoding()})
+		listed = append(listed, engine.Grant{ID: g.ID, Tenant: g.Tenant, Tokens: g.tokens, Decode: g.decoding(), Emits: g.tokens == g.owed()})
 		if shape.Tokens += g.tokens; g.decoding() {
 			shape.Context += g.computed + 1
 		} else {

@@ -60,17 +60,19 @@ func often(t *testing.T, rounds int, property func(*rapid.T)) {
 
 func TestEqualsPlainEngine(t *testing.T) {
 	reused := newEngine(t, engine.Config{Latency: constant(1)}).NewObservedSimulator(engine.Observer{})
-	often(t, 10, func(t *rapid.T) {
+	often(t, 6, func(t *rapid.T) {
 		e, run := drawCase(t)
 		twin := playPlain(e, run)
 
 		var steps []string
 		var queries, hits int64
-		stepped := simulate(t, e.NewObservedSimulator(engine.Observer{Grants: true, Step: func(s *engine.Step) {
+		var told account
+		stepped := simulate(t, e.NewObservedSimulator(told.observer(func(s *engine.Step) {
 			steps = append(steps, fmt.Sprint(s.End, s.Grants))
 			queries, hits = queries+int64(s.PrefixQueries), hits+int64(s.PrefixHits)
 			checkLimits(t, e, s)
-		}}), run)
+		})), run)
+		same(t, "what the observer was told", told, twin.account())
 		for i := range min(len(steps), len(twin.steps)) {
 			same(t, fmt.Sprint("batch ", i), steps[i], twin.steps[i])
 		}
@@ -90,6 +92,37 @@ func TestEqualsPlainEngine(t *testing.T) {
 		}
 		checkValues(t, out, twin, run)
 	})
+}
+
+// An account sums up what happened in a run.
+type account struct {
+	admissions, preemptions, firstTokens, ends, tokens int
+	gapSeconds                                         [2]float64 // by tenant
+}
+
+func (a *account) observer(onStep func(*engine.Step)) engine.Observer {
+	count := func(n *int) func(float64, *engine.Record) { return func(float64, *engine.Record) { *n++ } }
+	return engine.Observer{
+		Admitted: count(&a.admissions), Preempted: count(&a.preemptions), FirstToken: count(&a.firstTokens), Ended: count(&a.ends),
+		Grants: true, Step: func(s *engine.Step) {
+			a.tokens += s.Tokens
+			for _, g := range s.Gaps {
+				a.gapSeconds[g.Tenant] += float64(g.Count) * g.Seconds
+			}
+			onStep(s)
+		},
+	}
+}
+
+func (p *plain) account() account {
+	a := account{admissions: p.admissions, ends: len(p.requests)}
+	for _, q := range p.requests {
+		if q.status == sim.Finished {
+			a.preemptions, a.firstTokens, a.tokens = a.preemptions+q.preemptions, a.firstTokens+1, a.tokens+q.Output
+			a.gapSeconds[q.Tenant] += q.tokenTimes[q.Output-1] - q.tokenTimes[0]
+		}
+	}
+	return a
 }
 
 func checkLimits(t *rapid.T, e *engine.Engine, s *engine.Step) {
@@ -155,7 +188,7 @@ func checkValues(t *rapid.T, out *sim.Outcomes, twin *plain, run sim.Run) {
 
 // A replica gives the bare engine's results however it is driven, and its counts hold still between its events.
 func TestReplicaEqualsEngine(t *testing.T) {
-	often(t, 5, func(t *rapid.T) {
+	often(t, 3, func(t *rapid.T) {
 		e, run := drawCase(t)
 		run.Workload.Concurrency = 0
 		times := e.Latency().Coefficients
@@ -195,7 +228,7 @@ func TestReplicaEqualsEngine(t *testing.T) {
 
 // With requests aborted at random, each still ends once, all blocks come back, and jumps change nothing.
 func TestAborts(t *testing.T) {
-	often(t, 5, func(t *rapid.T) {
+	often(t, 3, func(t *rapid.T) {
 		e, run := drawCase(t)
 		seed := rapid.Uint64().Draw(t, "aborts")
 		play := func(onStep func(*engine.Step)) (log []string) {

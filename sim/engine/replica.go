@@ -149,9 +149,13 @@ func (r *Replica) Advance(t float64) {
 			if !(r.at < t) {
 				return
 			}
-			if r.takeIn(); !r.jump(t) {
-				r.pass()
+			if r.takeIn(); r.jump(t) {
+				if !(r.at < t) {
+					return
+				}
+				r.takeIn()
 			}
+			r.pass()
 		case executing:
 			b := r.batch(r.applied + 1)
 			end := r.moment(b.end)

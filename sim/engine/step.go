@@ -167,9 +167,9 @@ func (r *Replica) describe(into *Step, step Step, length int64) {
 		granted := r.granted
 		for s := r.running.head; s != nil; s = s.next {
 			if s.place == cruising {
-				step.Grants = append(step.Grants, Grant{s.ID, s.Tenant, 1, true})
+				step.Grants = append(step.Grants, Grant{s.ID, s.Tenant, 1, true, true})
 			} else if len(granted) > 0 && granted[0] == s {
-				step.Grants, granted = append(step.Grants, Grant{s.ID, s.Tenant, s.grant, s.decoding()}), granted[1:]
+				step.Grants, granted = append(step.Grants, Grant{s.ID, s.Tenant, s.grant, s.decoding(), s.grant == s.owed()}), granted[1:]
 			}
 		}
 	}

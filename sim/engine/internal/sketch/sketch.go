@@ -62,9 +62,6 @@ func (s *Sketch) span() (from, to int) {
 	return from, to + 1
 }
 
-// Count returns the number of values added.
-func (s *Sketch) Count() int64 { return s.n }
-
 // Merge adds all that other holds.
 func (s *Sketch) Merge(other *Sketch) {
 	if other.n == 0 {

@@ -1,0 +1,40 @@
+package sketch
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestQuantilesOfSeries(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var bySeries, oneByOne Sketch
+		var all []int64
+		for range rapid.IntRange(1, 6).Draw(t, "series") {
+			x, step := rapid.Int64Range(1, 1<<61).Draw(t, "first"), rapid.Int64Range(0, 1<<40).Draw(t, "step")
+			terms, weight := rapid.Int64Range(1, 50).Draw(t, "terms"), rapid.Int64Range(1, 3).Draw(t, "weight")
+			var part Sketch
+			part.AddSeries(x, step, terms, weight)
+			bySeries.Merge(&part)
+			for i := range terms * weight {
+				oneByOne.Add(x+i/weight*step, 1)
+				all = append(all, x+i/weight*step)
+			}
+		}
+		if bySeries != oneByOne {
+			t.Fatal("merged series differ from their terms")
+		}
+		slices.Sort(all)
+		p := rapid.Float64Range(0, 1).Draw(t, "p")
+		whole, fraction := math.Modf(p * float64(len(all)-1))
+		want := (1-fraction)*float64(all[int(whole)]) + fraction*float64(all[min(int(whole)+1, len(all)-1)])
+		if got := bySeries.Quantile(p); math.Abs(got-want) > 0.004*want {
+			t.Fatalf("quantile is %v, want %v", got, want)
+		}
+		if bySeries.Reset(); bySeries != (Sketch{}) {
+			t.Fatal("Reset left something")
+		}
+	})
+}
