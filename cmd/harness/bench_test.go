@@ -3,7 +3,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"time"
 
 	"harness/stats/testenv"
+	"harness/traces/tracefile/sample"
 )
 
 // These benchmarks time whole processes, as docs/performance.md reports them. Each figure is the median of its repeats.
@@ -192,5 +195,33 @@ func BenchmarkFleet(b *testing.B) {
 		measure(b, fmt.Sprintf("replicas_%d", replicas), func(b *testing.B) map[string]float64 {
 			return map[string]float64{"req/cpu-s": 1e6 / h.factorial(b, loadA.study(replicas, 500_000, 2)).cpu}
 		})
+	}
+}
+
+func BenchmarkTraces(b *testing.B) {
+	h := newBench(b)
+	generate := func(name string, write func(io.Writer) error) {
+		f, err := os.Create(filepath.Join(h.dir, name))
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := errors.Join(write(f), f.Close()); err != nil {
+			b.Fatal(err)
+		}
+	}
+	for _, tenths := range []int{1, 10} {
+		rows, megabytes := tenths*500_000, tenths*60
+		generate("burstgpt.csv", func(w io.Writer) error { return sample.BurstGPT(w, rows) })
+		generate("sharegpt.json", func(w io.Writer) error { return sample.ShareGPT(w, int64(megabytes)*1e6) })
+		measure(b, fmt.Sprintf("convert_%d_rows", rows), func(b *testing.B) map[string]float64 {
+			c := h.run(b, "trace", "convert", "burstgpt.csv", "burstgpt.parquet")
+			return map[string]float64{"rows/cpu-s": float64(rows) / c.cpu, "cpu-s": c.cpu, "MB": c.megabytes}
+		})
+		for name, file := range map[string]string{fmt.Sprintf("inspect_%d_rows", rows): "burstgpt.csv", fmt.Sprintf("sharegpt_%d_MB", megabytes): "sharegpt.json"} {
+			measure(b, name, func(b *testing.B) map[string]float64 {
+				c := h.run(b, "trace", "inspect", file)
+				return map[string]float64{"cpu-s": c.cpu, "wall-s": c.wall, "MB": c.megabytes}
+			})
+		}
 	}
 }
