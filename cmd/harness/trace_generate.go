@@ -1,5 +1,99 @@
 package main
 
-import "github.com/urfave/cli/v3"
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
 
-func (a *app) traceGenerate() *cli.Command { return unbuilt("generate") }
+	"github.com/urfave/cli/v3"
+
+	"harness/experiments"
+	"harness/experiments/study"
+	"harness/stats"
+	"harness/traces"
+	"harness/traces/tracefile"
+)
+
+func (a *app) traceGenerate() *cli.Command {
+	return &cli.Command{
+		Name:      "generate",
+		Usage:     "write a study's workload as a trace",
+		ArgsUsage: "STUDY OUT",
+		Description: `OUT gets the requests that simulate would play. Factors are ignored, and the study needs only a workload.
+OUT ends in .csv, .jsonl, .json, .parquet or .arrow, and then in .gz or .zst to compress it.
+
+Examples:
+  harness trace generate configs/study.yaml requests.csv
+  harness trace generate configs/study.yaml heavy.parquet --set workload.load=1.3 --replication 4
+  harness trace generate configs/sharegpt.yaml replay.jsonl --to mooncake`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "to", Usage: "write the format `NAME`: " + strings.Join(tracefile.WriteFormats(), ", "), DefaultText: "by the ending of OUT"},
+			&cli.IntFlag{Name: "replication", Usage: "write replication `N` of the study, from 0", DefaultText: "the run that simulate plays"},
+		},
+		Action: a.generateTrace,
+	}
+}
+
+func (a *app) generateTrace(ctx context.Context, cmd *cli.Command) error {
+	args, err := arguments(cmd, 2, 2)
+	if err != nil {
+		return err
+	}
+	out := args[1]
+	format, err := tracefile.FormatFor(out, cmd.String("to"))
+	if err != nil {
+		return err
+	}
+	s, err := study.Load(args[0], a.studyOptions(cmd))
+	if err != nil {
+		return err
+	}
+	var replication *int
+	if cmd.IsSet("replication") {
+		replication = new(cmd.Int("replication"))
+	}
+	t, d, err := experiments.Generate(ctx, s, replication)
+	if err != nil {
+		return err
+	}
+	inputs := []string{args[0]}
+	for _, file := range s.Inputs() {
+		inputs = append(inputs, file.Path)
+	}
+	for _, input := range inputs {
+		if err := protectInputs(cmd, []string{input}, out); err != nil {
+			return err
+		}
+	}
+	if err := tracefile.Write(out, t, format); err != nil {
+		return err
+	}
+	if lost := columnsLost(t, format); len(lost) > 0 {
+		d.Warnings = append(d.Warnings, stats.Warning{
+			Code:   "lost-columns",
+			Detail: fmt.Sprintf("the %s layout has no place for the %s", format, strings.Join(lost, " or ")),
+			Remedy: "leave out --to for a native file that holds everything",
+		})
+	}
+	d.Answer = slices.Insert(d.Answer, 0, fmt.Sprintf("Wrote %s as %s.", out, format))
+	d.Fields["output"], d.Fields["output_format"] = out, format
+	return a.show(cmd, "", d)
+}
+
+// columnsLost names what a generated trace has and another tool's layout does not.
+func columnsLost(t *traces.Table, format string) (lost []string) {
+	if format != "mooncake" && format != "vidur" && format != "burstgpt" {
+		return nil
+	}
+	if t.Tenant.Codes != nil {
+		lost = append(lost, "tenants")
+	}
+	if t.Priority != nil {
+		lost = append(lost, "priorities")
+	}
+	if t.Prefixes.Offsets != nil && format != "mooncake" {
+		lost = append(lost, "shared prefixes")
+	}
+	return lost
+}

@@ -51,9 +51,9 @@ func NewCurve(quantile func(float64) float64, scale float64) *Curve {
 
 // At returns the quantile of u in (0, 1).
 func (c *Curve) At(u float64) float64 {
-	bits := min(math.Float64bits(u), math.Float64bits(1-u))
+	bits := math.Float64bits(min(u, 1-u)) // a minimum of floats compiles to no branch, which would be a coin toss
 	if i := bits>>withinBits - firstCell; i < curveCells {
-		t := float64(int64(bits&(1<<withinBits-1))) / (1 << withinBits)
+		t := math.Float64frombits(1023<<52|bits&(1<<withinBits-1)<<cellBits) - 1 // the place within the cell
 		if x := cubic(&c.cells[int(2*u)&1][i], t); !math.IsNaN(x) {
 			return x
 		}
