@@ -166,7 +166,7 @@ func TestEqualLevelsAreNoEffect(t *testing.T) {
 
 func TestOneReplicationAndNoFactors(t *testing.T) {
 	doc := analyze(t, waits(1))
-	says(t, doc, "In one replication", "!interval", "!NaN", "!n/a")
+	says(t, doc, "In a single replication", "!interval", "!NaN", "!n/a")
 	if cell, pair := rows(t, doc, "cells")[0], rows(t, doc, "pairs")[0]; cell["ci_low"] != "NaN" || pair["p"] != "NaN" || pair["difference"] == "NaN" {
 		t.Errorf("cell %v, pair %v", cell, pair)
 	}
@@ -185,6 +185,14 @@ func TestMissingValuesAreCountedAndKeepPairsAligned(t *testing.T) {
 		t.Errorf("cell %v, pairs %v, term %v", cell, pairs, term)
 	}
 	says(t, doc, "fcfs has the lowest mean wait: 1 s lower than sjf")
+}
+
+func TestADifferenceInFewReplicationsIsFlagged(t *testing.T) {
+	factors := study(3)[:1]
+	doc := analyze(t, dataset(factors, combinations(factors), 10, func(l []int, r int) float64 { return float64(100 + r + l[0]/2*(r/8)) }))
+	if pairs := rows(t, doc, "pairs"); pairs[0]["warnings"] != "" || pairs[1]["warnings"] != codeRare || doc.Warnings[0].Code != codeRare {
+		t.Errorf("pairs %v, warnings %v", pairs, doc.Warnings)
+	}
 }
 
 func TestALargeFamilyIsAbridgedButAdjustedInFull(t *testing.T) {

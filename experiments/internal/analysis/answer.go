@@ -125,7 +125,7 @@ func (r *Result) winSentence(focus int, same []contest, where string) string {
 	closest := slices.MinFunc(same, func(a, b contest) int { return cmp.Compare(lead(a), lead(b)) })
 	sentence := fmt.Sprintf("%s has the %s %s%s: ", l.contender(closest.ranked[0], focus), most, label(r.Metric), where)
 	if !r.replicated {
-		sentence = "In one replication, which proves nothing, " + sentence
+		sentence = "In a single replication, " + sentence
 	}
 	// The first level is taken as the baseline.
 	baseline := ""

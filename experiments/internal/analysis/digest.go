@@ -13,9 +13,8 @@ import (
 
 // The sizes of the digests.
 const (
-	digestRows    = 36
-	digestTerms   = 8
-	digestMetrics = 3 // beside the first
+	digestRows  = 36
+	digestTerms = 8
 )
 
 func plusMinus(i stats.Interval) string {
@@ -39,8 +38,8 @@ func (l *layout) metricsDigest(results []*Result) report.Table {
 
 // companions picks the other metrics that say most about a choice: loss, tails and throughput.
 func companions(results []*Result) []*Result {
-	rest := results[1:]
-	if len(rest) <= digestMetrics {
+	rest, room := results[1:], max(1, 5-len(results[0].layout.varied)) // what fits 100 columns beside the factors
+	if len(rest) <= room {
 		return rest
 	}
 	var chosen []*Result
@@ -52,7 +51,7 @@ func companions(results []*Result) []*Result {
 		chosen = append(chosen, filtered(rest, func(r *Result) bool { return r.Metric.Name == name })...)
 	}
 	chosen = mapped(groupBy(append(chosen, rest...), func(r *Result) *Result { return r }), func(same []*Result) *Result { return same[0] })
-	return chosen[:digestMetrics]
+	return chosen[:room]
 }
 
 // rankingDigest lists the cells setting by setting, best first.
@@ -77,11 +76,11 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		}
 	}
 	most, _ := r.ahead()
-	heading := "difference from " + most
+	against := "difference from " + most
 	if r.Lead == Log {
-		heading = "geometric ratio to " + most
+		against = "geometric ratio to " + most
 	}
-	s := newSheet("", label(r.Metric)+" by "+l.name(focus), "", rows)
+	s := newSheet("", title(r.Metric)+" by "+l.name(focus), "", rows)
 	s.Use = report.Display
 	for _, f := range l.others(focus) {
 		s.text(l.name(f), func(row row) string {
@@ -99,7 +98,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		}
 		return plusMinus(r.Cells[row.cell].Mean)
 	})
-	s.text(heading, func(row row) string { return r.standing(focus, row.contest, row.cell) })
+	s.text(against, func(row row) string { return r.standing(focus, row.contest, row.cell) })
 	for _, other := range companions(results) {
 		s.number(withUnit(other.Metric.Name, other.Metric), func(row row) float64 { return other.Cells[row.cell].Mean.Mean })
 	}

@@ -71,7 +71,7 @@ func (r *Result) effectSentences() []string {
 	case !r.replicated:
 		sentences = append(sentences, "One replication gives no intervals. The largest effects on "+label(r.Metric)+" follow.")
 	default:
-		sentences = append(sentences, fmt.Sprintf("Clear effects on %s: %d of %d, led by the following.", label(r.Metric), len(terms), len(r.Terms[Raw])))
+		sentences = append(sentences, fmt.Sprintf("Of %d effects on %s, the data show %d clearly. The largest come first.", len(r.Terms[Raw]), label(r.Metric), len(terms)))
 	}
 	if l.anyUnsteady() && len(terms) > 0 {
 		sentences = []string{"No effect on " + label(r.Metric) + " can be trusted, since each is an average over cells that include some with no steady state."}

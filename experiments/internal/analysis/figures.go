@@ -63,7 +63,7 @@ func (r *Result) interactionFigure(name string) figures.Figure {
 		}
 	}
 	figure := figures.Figure{
-		Name: name, Title: label(r.Metric) + " by " + list(mapped(l.varied, l.name), "and"), SharedY: true, Note: l.hollowNote(),
+		Name: name, Title: title(r.Metric) + " by " + list(mapped(l.varied, l.name), "and"), SharedY: true, Note: l.hollowNote(),
 		Caption: "Each point is a cell with its own " + l.confidence() + " interval. Overlapping intervals can still differ clearly: judge that by the forest plot.",
 	}
 	panels, cut := first(groupBy(l.grid, func(c int) string { return levelKey(l.Cells[c].Levels, line, across) }), mostPanels, "settings")
@@ -119,7 +119,7 @@ func (r *Result) heatFigure() figures.Figure {
 		heat.Values, heat.Text = append(heat.Values, values), append(heat.Text, text)
 	}
 	return figures.Figure{
-		Name: "heatmap", Title: label(r.Metric) + " of every cell", Panels: []figures.Panel{panel},
+		Name: "heatmap", Title: title(r.Metric) + " of every cell", Panels: []figures.Panel{panel},
 		Caption: "The mean over replications. Cells with no steady state are not coloured." + rowsCut + columnsCut,
 	}
 }
@@ -186,7 +186,7 @@ func (r *Result) forestFigure() figures.Figure {
 		}
 	}
 	return figures.Figure{
-		Name: "forest", Title: label(r.Metric) + ": one " + l.name(focus) + " against another", Panels: []figures.Panel{panel}, Note: l.hollowNote(),
+		Name: "forest", Title: title(r.Metric) + ": one " + l.name(focus) + " against another", Panels: []figures.Panel{panel}, Note: l.hollowNote(),
 		Caption: "The " + l.confidence() + " intervals hold jointly. One that does not cross the line is a clear difference." + pairsCut + settingsCut,
 	}
 }

@@ -11,6 +11,7 @@ type Pair struct {
 	Factor int
 	A, B   int // cells
 	Paired bool
+	Ties   int            // paired replications in which the two cells are equal
 	Tests  [2]Comparison  // by Scale; on the Log scale, NaN unless both cells are positive
 	Ratio  stats.Interval // of the means, A over B
 	Effect float64        // the difference over the root mean square of the two cells' standard deviations
@@ -20,6 +21,13 @@ type Pair struct {
 type Comparison struct {
 	Difference   stats.Interval
 	P, AdjustedP float64
+}
+
+// rare reports whether the cells differ in some replications only, and in too few for a t interval: the difference
+// then comes from events, such as a full queue, whose largest effects the sample has probably missed.
+func (p Pair) rare() bool {
+	differing := p.Tests[Raw].Difference.N - p.Ties
+	return p.Ties > 0 && differing > 0 && differing < 30
 }
 
 // maxPairs is the largest family that is listed in full. Past it only neighbouring levels are listed.
@@ -78,6 +86,11 @@ func (r *Result) compare(factor, a, b int) Pair {
 	sa, sb := &r.Cells[a], &r.Cells[b]
 	if pair.Paired {
 		x, y := matched(sa, sb, Raw)
+		for i := range x {
+			if x[i] == y[i] {
+				pair.Ties++
+			}
+		}
 		ea, eb := sa.estimates[Raw], sb.estimates[Raw]
 		if len(x) != ea.N || len(y) != eb.N {
 			ea, eb = stats.OneSample(x), stats.OneSample(y)

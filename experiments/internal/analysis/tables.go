@@ -189,7 +189,12 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 		return "Welch t"
 	})
 	s.text("lead_scale", func(r row) string { return r.result.Lead.String() })
-	s.text("warnings", func(r row) string { return joinCodes(r.result.codes(Raw, r.A, r.B)) })
+	s.text("warnings", func(r row) string {
+		if r.rare() {
+			return joinCodes(append(r.result.codes(Raw, r.A, r.B), codeRare))
+		}
+		return joinCodes(r.result.codes(Raw, r.A, r.B))
+	})
 	return s.done()
 }
 

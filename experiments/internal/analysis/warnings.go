@@ -20,6 +20,7 @@ const (
 	codeVariances  = "unequal-variances"
 	codeConstant   = "no-variation"
 	codeSingle     = "one-replication"
+	codeRare       = "rare-difference"
 	codeAbridged   = "pairs-abridged"
 )
 
@@ -136,6 +137,12 @@ func (r *Result) designWarnings() (warnings []stats.Warning) {
 		warnings = append(warnings, stats.Warning{
 			Code: codeConstant, Detail: r.Metric.Name + " is the same in every replication of a cell, so its intervals have no width",
 			Remedy: "check that the replications are not copies of one run",
+		})
+	}
+	if slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.rare() && p.Factor == l.focus() }) {
+		warnings = append(warnings, stats.Warning{
+			Code: codeRare, Detail: "some levels of " + l.name(l.focus()) + " differ in only a part of the replications, so the interval of their difference may be too narrow",
+			Remedy: "use more or longer replications",
 		})
 	}
 	if pairs := l.allPairs(); pairs > maxPairs {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"harness/experiments/report"
 	"harness/sim"
@@ -129,6 +131,15 @@ func label(m sim.Metric) string {
 		return m.Name
 	}
 	return m.Label
+}
+
+// title is the label at the start of a heading. A column's name, and p99, keep their spelling.
+func title(m sim.Metric) string {
+	if m.Label == "" || strings.HasPrefix(m.Label, "p9") {
+		return label(m)
+	}
+	letter, size := utf8.DecodeRuneInString(m.Label)
+	return string(unicode.ToUpper(letter)) + m.Label[size:]
 }
 
 // withUnit makes a heading: "mean wait (s)".
