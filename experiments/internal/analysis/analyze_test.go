@@ -112,7 +112,7 @@ func says(t *testing.T, doc *report.Document, phrases ...string) {
 
 func TestAnswerNamesWinnersAndTies(t *testing.T) {
 	says(t, analyze(t, waits(10)), "batching has the lowest mean wait at load 1 or 1.3", "lower than sjf in geometric mean (95% interval",
-		"no clear winner on mean wait among sjf and batching at load 0.7")
+		"no clear winner on mean wait between sjf and batching at load 0.7")
 	d := waits(10)
 	d.Metrics[0].Better = sim.Higher
 	says(t, analyze(t, d), "fcfs has the highest mean wait in every setting")

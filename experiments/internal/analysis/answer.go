@@ -114,8 +114,13 @@ func (r *Result) gapClause(focus, a, b int) string {
 	} else if l.paired(focus) && m.N > 0 && m.N < max(r.Cells[a].Mean.N, r.Cells[b].Mean.N) {
 		means = "means of the replications that both have"
 	}
+	interval := bounds(l.confidence()+" interval ", m, r.amount)
+	if m.Low < 0 && m.High > 0 {
+		less := map[string]string{"lower": "higher", "higher": "lower"}[more]
+		interval = fmt.Sprintf(" (%s interval %s %s to %s %s)", l.confidence(), r.amount(-m.Low), less, r.amount(m.High), more)
+	}
 	return fmt.Sprintf("%s %s than %s%s%s; the %s are %s and %s", r.amount(m.Mean), more, l.contender(b, focus), scale,
-		bounds(l.confidence()+" interval ", m, r.amount), means, r.quantity(values[a]), r.quantity(values[b]))
+		interval, means, r.quantity(values[a]), r.quantity(values[b]))
 }
 
 func (r *Result) winSentence(focus int, same []contest, where string) string {
@@ -169,11 +174,14 @@ func (r *Result) tieSentence(focus int, same []contest, where string) string {
 	}
 	gap := func(c contest) float64 { return r.margin(focus, c.ranked[0], rival(c)).Mean }
 	widest := slices.MaxFunc(same, func(a, b contest) int { return cmp.Compare(gap(a), gap(b)) })
-	example := ":"
+	among, example := "among", ":"
+	if len(widest.top) == 2 {
+		among = "between"
+	}
 	if len(same) > 1 {
 		example = ". At " + l.place(widest.cells[0], l.others(focus)) + ","
 	}
-	return fmt.Sprintf("There is no clear winner on %s among %s%s%s %s is %s.", label(r.Metric), names, where, example,
+	return fmt.Sprintf("There is no clear winner on %s %s %s%s%s %s is %s.", label(r.Metric), among, names, where, example,
 		l.contender(widest.ranked[0], focus), r.gapClause(focus, widest.ranked[0], rival(widest)))
 }
 

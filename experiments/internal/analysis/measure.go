@@ -120,9 +120,13 @@ func (r *Result) summarise(values []float64, criticals map[float64]float64) Summ
 		})
 	}
 	if s.intervalTooNarrow() {
+		remedy := "use more or longer replications"
+		if s.values[Log] != nil {
+			remedy += ", or read the geometric means"
+		}
 		s.Warnings = append(s.Warnings, stats.Warning{
 			Code: codeSkewed, Detail: "replications are skewed, so the t interval of the mean misses more often than it says",
-			Remedy: "use more or longer replications, or read the geometric means",
+			Remedy: remedy,
 		})
 	}
 	return s

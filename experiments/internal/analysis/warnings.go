@@ -129,7 +129,7 @@ func (r *Result) designWarnings() (warnings []stats.Warning) {
 	l := r.layout
 	if single := filtered(l.grid, func(c int) bool { return r.Cells[c].Mean.N == 1 }); len(single) > 0 {
 		warnings = append(warnings, stats.Warning{
-			Code: codeSingle, Detail: "one replication gives no interval" + l.where(single, l.varied, "cell"),
+			Code: codeSingle, Detail: "there is one replication" + l.where(single, l.varied, "cell") + ", which gives no interval",
 			Remedy: "use at least 2, and better 10",
 		})
 	}

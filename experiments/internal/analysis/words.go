@@ -72,8 +72,16 @@ func (l *layout) where(cells, factors []int, noun string) string {
 		slices.Sort(levels)
 		levels = slices.Compact(levels)
 		product, all = product*float64(len(levels)), all*float64(len(l.Factors[f].Levels))
-		if len(levels) < len(l.Factors[f].Levels) {
-			parts = append(parts, l.name(f)+" "+list(mapped(levels, func(i int) string { return l.Factors[f].Levels[i] }), "or"))
+		names := mapped(levels, func(i int) string { return l.Factors[f].Levels[i] })
+		switch absent := len(l.Factors[f].Levels) - len(names); {
+		case absent == 0:
+		case len(names) <= longestList:
+			parts = append(parts, l.name(f)+" "+list(names, "or"))
+		case absent <= longestList:
+			rest := filtered(l.Factors[f].Levels, func(level string) bool { return !slices.Contains(names, level) })
+			parts = append(parts, "any "+l.name(f)+" but "+list(rest, "and"))
+		default:
+			product = 0 // too many to name
 		}
 	}
 	if l.fraction != nil {
@@ -103,11 +111,12 @@ func (l *layout) termLabel(factors []int) string {
 // confidence gives the level of the intervals: "95%".
 func (l *layout) confidence() string { return strconv.FormatFloat(100*(1-l.Alpha), 'g', 10, 64) + "%" }
 
+const longestList = 4
+
 // list joins a few items in prose, and counts the rest.
 func list(items []string, conjunction string) string {
-	const most = 4
-	if len(items) > most {
-		items = append(slices.Clone(items[:most-1]), fmt.Sprintf("%d more", len(items)-most+1))
+	if len(items) > longestList {
+		items = append(slices.Clone(items[:longestList-1]), fmt.Sprintf("%d more", len(items)-longestList+1))
 	}
 	if len(items) < 2 {
 		return strings.Join(items, "")
