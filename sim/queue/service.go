@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"sync"
 
 	"harness/sim"
 	"harness/sim/settings"
@@ -12,8 +13,9 @@ import (
 
 // service says where service times come from: a law, or else the output tokens.
 type service struct {
-	law   *workload.Sampler
-	speed float64 // tokens per second
+	law    *workload.Sampler
+	masses func() workload.Masses // of the law, worked out on first use
+	speed  float64                // tokens per second
 }
 
 func newService(c Config) (service, error) {
@@ -21,7 +23,13 @@ func newService(c Config) (service, error) {
 		return service{speed: cmp.Or(c.TokensPerSecond, defaultTokensPerSecond)}, nil
 	}
 	law, err := c.Service.Sampler()
-	return service{law: law}, settings.Under("service", err)
+	masses := sync.OnceValue(func() workload.Masses {
+		if masses, discrete := law.Masses(); discrete {
+			return masses
+		}
+		return grid(law.Quantile)
+	})
+	return service{law: law, masses: masses}, settings.Under("service", err)
 }
 
 func (s service) fill(times []float64, run sim.Run) error {
@@ -39,6 +47,12 @@ func (s service) fill(times []float64, run sim.Run) error {
 	return nil
 }
 
+// ServiceTimes returns the seconds of service that each request of a run needs, dropped ones included.
+func (q *Queue) ServiceTimes(run sim.Run) ([]float64, error) {
+	times := make([]float64, run.Workload.Len())
+	return times, q.service.fill(times, run)
+}
+
 // Service describes the service times of a queue under one workload, in seconds.
 type Service struct {
 	Mean, CV2 float64 // CV2 is the variance over the squared mean; both are NaN if unknown
@@ -53,11 +67,7 @@ type Service struct {
 // Service describes the queue's service times under a workload.
 func (q *Queue) Service(facts workload.Facts) Service {
 	if law := q.service.law; law != nil {
-		masses, discrete := law.Masses()
-		if !discrete {
-			masses = grid(law.Quantile)
-		}
-		return Service{Mean: law.Mean(), CV2: law.CV2(), Masses: masses, Exponential: law.Exponential(), Independent: true}
+		return Service{Mean: law.Mean(), CV2: law.CV2(), Masses: q.service.masses(), Exponential: law.Exponential(), Independent: true}
 	}
 	s := Service{Mean: facts.OutputMean / q.service.speed, CV2: facts.OutputCV2, Independent: facts.Independent}
 	s.Values, s.Probabilities = make([]float64, len(facts.Output.Values)), facts.Output.Probabilities
