@@ -46,6 +46,7 @@ const (
 )
 
 // A Series is one set of points. Within a figure, series of one name share a colour, a marker and a legend entry.
+// If no name is in two panels, each panel has a legend of its own. A bound that the axis cannot show ends in an arrow.
 type Series struct {
 	Name        string // "" has no legend entry
 	Kind        Kind
@@ -58,7 +59,8 @@ type Series struct {
 	Muted       bool // grey: context, not a contender
 }
 
-// A Heat map colours Values[y][x] on two categorical axes. NaN is drawn as an empty cell.
+// A Heat map colours Values[y][x] on two categorical axes. NaN is drawn as an empty cell. Within a figure, heat maps
+// with one Label share a colour scale.
 type Heat struct {
 	Values [][]float64
 	Text   [][]string // printed in the cells; optional

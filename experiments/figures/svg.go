@@ -47,6 +47,8 @@ func appendShape(b []byte, s *shape) []byte {
 func appendRun(b []byte, r *run) []byte {
 	x, y := appendLength(nil, r.at.x), appendLength(nil, r.at.y)
 	b = appendPaint(fmt.Appendf(b, `<text x="%s" y="%s" font-size="%.3g"`, x, y, r.size), "fill", r.colour)
+	// Where the font is missing, a wider one would otherwise run off the page.
+	b = fmt.Appendf(b, ` textLength="%s" lengthAdjust="spacingAndGlyphs"`, appendLength(nil, r.width))
 	if r.bold {
 		b = append(b, ` font-weight="bold"`...)
 	}
