@@ -58,7 +58,7 @@ func lanesOf(series []Series, alongX bool) (lane []int, count int) {
 		if s.Kind == Stacked || s.Kind == Histogram {
 			continue
 		}
-		known := false
+		var known bool
 		if lane[i], known = named[s.Name]; !known {
 			for slices.ContainsFunc(at, func(v float64) bool { return taken[place{lane[i], v}] }) {
 				lane[i]++

@@ -50,7 +50,7 @@ func Read(dir string) (*Document, error) {
 	for _, s := range stored.Sections {
 		section := Section{Title: s.Title, Text: s.Text, Preformatted: s.Preformatted, Figures: each(s.Figures, storedFigure.restore)}
 		for _, t := range s.Tables {
-			table, err := t.restore(dir)
+			table, err := t.restore(dir, stored.Checksums[t.Name])
 			if err != nil {
 				return nil, err
 			}
@@ -114,7 +114,8 @@ func copyOutput(w io.Writer, dir, name string) error {
 	return err
 }
 
-func (t storedTable) restore(dir string) (Table, error) {
+// restore refuses a table whose values were edited, since the stored answer and figures would contradict it.
+func (t storedTable) restore(dir string, want *checksum) (Table, error) {
 	if t.Use == Display || len(t.Columns) == 0 {
 		return t.parse(filepath.Join(dir, documentFile), strings.NewReader(t.CSV))
 	}
@@ -123,7 +124,16 @@ func (t storedTable) restore(dir string) (Table, error) {
 		return Table{}, err
 	}
 	defer f.Close()
-	return t.parse(filepath.Join(dir, t.Name+".csv"), asUTF8(f))
+	path := filepath.Join(dir, t.Name+".csv")
+	table, err := t.parse(path, asUTF8(f))
+	if err != nil {
+		return table, err
+	}
+	var sum checksum
+	if err := writeCSV(&sum, table, ""); err != nil || want == nil || sum != *want {
+		return table, badInput("%s has been edited, rounded or sorted since it was written; %s", path, runAgain)
+	}
+	return table, nil
 }
 
 // parse reads the rows of a table, and refuses any shape but the one that was written.

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
+	"hash/crc32"
 	"io"
 	"math"
 	"strconv"
@@ -22,6 +24,17 @@ type storedDocument struct {
 	Files         []string
 	TableFormats  []string
 	FigureFormats []string
+	Checksums     map[string]*checksum // of the CSV tables, by name
+}
+
+// A checksum is the CRC-32 of a text without its carriage returns, which CSV readers do not all keep.
+type checksum uint32
+
+func (c *checksum) Write(text []byte) (int, error) {
+	for part := range bytes.SplitSeq(text, []byte{'\r'}) {
+		*c = checksum(crc32.Update(uint32(*c), crc32.IEEETable, part))
+	}
+	return len(text), nil
 }
 
 type storedSection struct {
@@ -136,10 +149,11 @@ func each[From, To any](items []From, convert func(From) To) (converted []To) {
 	return converted
 }
 
-func writeDocument(w io.Writer, d *Document, o Options) error {
+func writeDocument(w io.Writer, d *Document, o Options, sums map[string]*checksum) error {
 	stored := storedDocument{
 		FormatVersion: formatVersion, Title: d.Title, Answer: d.Answer, Notes: d.Notes, Fields: map[string]json.RawMessage{},
 		Files: each(d.Files, func(f File) string { return f.Name }), TableFormats: o.Tables, FigureFormats: o.Figures,
+		Checksums: sums,
 	}
 	for key, value := range d.Fields {
 		var err error

@@ -64,13 +64,20 @@ func Write(dir string, d *Document, o Options) error {
 // plan lists the files to write. The files of a batch are written in order, and the batches at the same time.
 func plan(d *Document, o Options) ([][]File, error) {
 	var tables []File
+	sums := map[string]*checksum{}
 	for _, t := range d.tables() {
 		for _, f := range o.filesOf(t) {
-			tables = append(tables, File{f.name, func(w io.Writer) error { return f.write(w, t, d.Synthetic) }})
+			tables = append(tables, File{f.name, func(w io.Writer) error {
+				if f.ending == ".csv" {
+					sums[t.Name] = new(checksum)
+					w = io.MultiWriter(w, sums[t.Name])
+				}
+				return f.write(w, t, d.Synthetic)
+			}})
 		}
 	}
 	first := append(tables, d.Files...)
-	first = append(first, File{documentFile, func(w io.Writer) error { return writeDocument(w, d, o) }})
+	first = append(first, File{documentFile, func(w io.Writer) error { return writeDocument(w, d, o, sums) }})
 	var drawings [][]File
 	pictures := map[string]func() *figures.Picture{}
 	for _, s := range d.Sections {

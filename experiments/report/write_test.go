@@ -219,6 +219,7 @@ func TestReadRefusesWhatItCannotTrust(t *testing.T) {
 		{"cells.csv", "0.333", "x", "cells.csv:2: mean is"},
 		{"cells.csv", "inf,3000,-2.5e-09,synthetic\n", "", "has 3 rows, but was written with 4"},
 		{"cells.csv", "3000,", "", "line 5"},
+		{"cells.csv", "0.333", "0.4", "has been edited"},
 	} {
 		dir := written(t, sampleDocument(), Options{NoReport: true})
 		put(t, dir, c.file, strings.Replace(contents(t, dir)[c.file], c.old, c.new, 1))
@@ -226,6 +227,15 @@ func TestReadRefusesWhatItCannotTrust(t *testing.T) {
 			t.Errorf("%s with %q: got %v, want %q", c.file, c.new, err, c.want)
 		}
 	}
+}
+
+func TestReadAcceptsWindowsText(t *testing.T) {
+	dir := written(t, sampleDocument(), Options{NoReport: true})
+	for _, name := range []string{manifestFile, documentFile, "cells.csv"} {
+		put(t, dir, name, "\uFEFF"+strings.ReplaceAll(contents(t, dir)[name], "\n", "\r\n"))
+	}
+	_, err := Read(dir)
+	must(t, err)
 }
 
 func TestWriteRefusesUnknownFormatsAndForeignFolders(t *testing.T) {
