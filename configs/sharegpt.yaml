@@ -9,7 +9,7 @@ metrics: [ttft_mean, ttft_p95, tpot_mean, e2e_mean, output_throughput]
 
 workload:
   trace: builtin:sharegpt   # lengths only, so the arrivals come from a model
-  arrivals: {process: gamma, rate: 8, burstiness: 1}   # as in vllm bench serve: 1 is Poisson
+  arrivals: {process: gamma, rate: 20, burstiness: 1}   # as in vllm bench serve: 1 is Poisson
   lengths: empirical        # pairs of prompt and reply, drawn from the trace
   requests: 3000
 
@@ -21,4 +21,4 @@ engine:
 
 factors:
   workload.arrivals.burstiness: [1, 0.25]
-  workload.arrivals.rate: [4, 8]
+  workload.arrivals.rate: [20, 35, 50]

@@ -76,8 +76,11 @@ func TestLengthsOnlyTrace(t *testing.T) {
 
 func TestSettingsWithNoEffectAreWarnedOf(t *testing.T) {
 	for text, want := range map[string]string{
-		"trace: t, arrivals: {rate: 1}, lengths: {input: 1, output: 1}": "unused-trace",
-		"arrivals: {concurrency: 3}, load: 2":                           "unused-load",
+		"trace: t, arrivals: {rate: 1}, lengths: {input: 1, output: 1}":                       "unused-trace",
+		"arrivals: {rate: 1}, tenants: [{name: a, arrivals: {rate: 2}}]":                      "unused-arrivals",
+		"lengths: {input: 1, output: 1}, tenants: [{name: a, trace: t, arrivals: {rate: 2}}]": "unused-trace",
+		"trace: t, arrivals: varying, requests: 100, prefix: 0":                               "unplayed-stages",
+		"arrivals: {concurrency: 3}, load: 2":                                                 "unused-load",
 	} {
 		if got := codes(mustNew(t, text, environment(burstyTrace(), 0))); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s warns %v, want %s", text, got, want)

@@ -14,9 +14,9 @@ import (
 
 // A fitted law is the fit to one quantity of a trace, before any rescaling.
 type fitted struct {
-	fit.Fit // with a nil Distribution if the values are all equal
-	n       int
-	mean    float64 // of the data
+	fit.Fit   // with a nil Distribution if the values are all equal
+	n         int
+	mean, cv2 float64 // of the data
 }
 
 // fitQuantity fits a family, or the best one if that is "", to the sample that what names.
@@ -33,7 +33,7 @@ func (f *flow) fitQuantity(what, family string, sample func() (*fit.Sample, erro
 		if err != nil {
 			return fitted{}, err
 		}
-		result := fitted{n: s.Len(), mean: s.Mean()}
+		result := fitted{n: s.Len(), mean: s.Mean(), cv2: s.CV2()}
 		switch {
 		case s.Distinct() == 1:
 		case family != "":
@@ -57,14 +57,16 @@ func (f *flow) fitQuantity(what, family string, sample func() (*fit.Sample, erro
 }
 
 // reportFit says what is drawn from, and how far it can be trusted.
-func (f *flow) reportFit(what string, result fitted, drawn fit.Distribution, drawnMean float64, remedy string) {
+func (f *flow) reportFit(what string, result fitted, drawn fit.Distribution, drawnMean, drawnCV2 float64, remedy string) {
 	rescaled := ""
 	if drawn != result.Distribution {
-		rescaled = ", then rescaled to the data's mean"
+		rescaled = " and rescaled to its mean"
 	}
 	f.note("The %s are drawn from %s, fitted to the trace (KS %.3f)%s.", what, fit.Describe(drawn), result.KS, rescaled)
-	if result.Poor(result.n) {
-		f.warn("poor-fit", remedy, "the %s law fits the trace's %s poorly (KS %.3f)", drawn.Family(), what, result.KS)
+	// Waiting grows with 1 + CV², and KS barely sees the tail that decides it.
+	if spread := (1 + drawnCV2) / (1 + result.cv2); result.Poor(result.n) || spread < 0.5 || spread > 2 {
+		f.warn("poor-fit", remedy, "the %s law fits the trace's %s poorly (KS %.3f; CV² %.3g against the trace's %.3g)",
+			drawn.Family(), what, result.KS, drawnCV2, result.cv2)
 	}
 	if ratio := drawnMean / result.mean; math.Abs(ratio-1) > 0.05 {
 		f.warn("fit-mean", "leave rescale on to keep the trace's load", "the fitted %s have %.3g times the mean of the trace's", what, ratio)
@@ -118,7 +120,7 @@ func (f *flow) fittedGaps(a Arrivals) (*Sampler, error) {
 	if a.Rescale == nil || *a.Rescale {
 		d = d.Scaled(result.mean / d.Mean())
 	}
-	f.reportFit(what, result, d, d.Mean(), "use arrivals: resample, which keeps the trace's own gaps")
+	f.reportFit(what, result, d, d.Mean(), fit.CV2(d), "use arrivals: resample, which keeps the trace's own gaps")
 	return f.gapsFrom(d), nil
 }
 
@@ -134,17 +136,14 @@ func (f *flow) fittedTokens(name string, column []int32, l Law) (invert.Continuo
 		return nil, constant(result.mean), err
 	}
 	d := result.Distribution
-	roundedMean := func() float64 {
-		w := f.rounded(d, 1, MaxTokens)
-		mean, _ := invert.Moments(w.Values, w.Probabilities)
-		return mean
-	}
 	if l.Rescale == nil || *l.Rescale {
 		d = rememberValue(f.cache, fmt.Sprintf("rescale %#v to %v", d, result.mean), func() fit.Distribution {
 			return withRoundedMean(d, result.mean)
 		})
 	}
-	f.reportFit(what, result, d, roundedMean(), "use lengths: empirical, which keeps the trace's own pairs")
+	w := f.rounded(d, 1, MaxTokens)
+	mean, cv2 := Masses{w.Values, w.Probabilities}.Moments()
+	f.reportFit(what, result, d, mean, cv2, "use lengths: empirical, which keeps the trace's own pairs")
 	return d, Masses{}, nil
 }
 

@@ -107,9 +107,7 @@ func (f *flow) column(name string, l Lengths, given *Law, column []int32, fallba
 			law.Dist, key = "fitted", ""
 		default:
 			law.Dist, law.Mean = "constant", float64(fallback)
-			if name == "input" || l.Input != nil || l.Output != nil {
-				f.note("No %s length is given, so every request has %d %s tokens.", name, fallback, name)
-			}
+			f.note("No %s length is given, so it is taken as %d tokens.", name, fallback)
 		}
 	}
 

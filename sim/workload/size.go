@@ -189,9 +189,9 @@ func (s *Source) warnOfEarlyEnds(c Config) {
 	}
 	for _, f := range s.flows {
 		switch a := &f.arrivals; {
-		case a.process == "stages" && c.DurationS == 0 && s.horizon < a.pace.start+0.95*a.pace.schedule.seconds:
+		case a.pace.schedule != nil && c.DurationS == 0 && s.horizon < a.pace.start+0.95*a.pace.schedule.seconds:
 			f.warn("unplayed-stages", "give duration_s in place of requests",
-				"the run ends after about %.4g s, and the stages last %.4g s", s.horizon, a.pace.schedule.seconds)
+				"the run ends after about %.4g s, and its changing rate is given for %.4g s", s.horizon, a.pace.schedule.seconds)
 		case a.process == "replay" && len(s.flows) > 1 && f.end() < 0.9*s.seconds:
 			f.warn("early-end", "give duration_s, or use arrivals: resample",
 				"its replay ends after about %.4g s of a run of %.4g s", f.end(), s.seconds)

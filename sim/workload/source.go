@@ -205,13 +205,22 @@ func (s *Source) warn(code, remedy, format string, args ...any) {
 
 // gatherRemarks collects the notes and warnings of the flows.
 func (s *Source) gatherRemarks(c Config) {
+	const unused, remedy = "nothing is taken from the trace, since both arrivals and lengths are given", "set arrivals or lengths to replay, or remove the trace"
 	used := false
-	for _, f := range s.flows {
-		used = used || f.usesTrace()
+	for i, f := range s.flows {
+		if own := len(c.Tenants) > 0 && c.Tenants[i].Trace != nil; !own {
+			used = used || f.usesTrace()
+		} else if !f.usesTrace() {
+			f.warn("unused-trace", remedy, unused)
+		}
 		s.notes, s.warnings = append(s.notes, f.notes...), append(s.warnings, f.warnings...)
 	}
 	if len(c.Trace) > 0 && !used {
-		s.warn("unused-trace", "set arrivals or lengths to replay, or remove the trace", "nothing is taken from the trace, since both arrivals and lengths are given")
+		s.warn("unused-trace", remedy, unused)
+	}
+	inherits := func(t Tenant) bool { return reflect.ValueOf(t.Arrivals).IsZero() }
+	if process := c.Arrivals.process(); process != "" && process != "closed" && len(c.Tenants) > 0 && !slices.ContainsFunc(c.Tenants, inherits) {
+		s.warn("unused-arrivals", "remove them, or scale every tenant with load", "the workload's arrivals have no effect, since every tenant has its own")
 	}
 }
 
