@@ -22,8 +22,8 @@ var (
 )
 
 const (
-	pageTableRows = 300 // of a table that has a file
-	openTableRows = 25  // a longer Stored table starts folded
+	pageTableRows = 1000 // of a table that has a file
+	openTableRows = 25   // a longer Stored table starts folded
 	openWarnings  = 6
 )
 

@@ -47,7 +47,7 @@ func TestPageInABrowser(t *testing.T) {
 			"it opens with an answer": `document.getElementById('answer').getBoundingClientRect().bottom < innerHeight`,
 			"its style applies":       `getComputedStyle(document.querySelector('td.number')).textAlign == 'right'`,
 			"its contents lead on":    `[...document.querySelectorAll('nav a')].filter(a => document.querySelector(a.hash)).length == 4`,
-			"a cut table says so":     `document.body.textContent.includes('Only the first 300 rows')`,
+			"a cut table says so":     `document.body.textContent.includes('Only the first 1000 rows')`,
 		} {
 			if holds, err := chromedp.Run(ctx, chromedp.Evaluate[bool](script)); err != nil || !holds {
 				t.Errorf("at %d pixels it is false that %s (%v)", width, claim, err)

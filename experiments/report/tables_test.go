@@ -91,7 +91,7 @@ func TestLaTeXCompiles(t *testing.T) {
 			t.Fatalf("%v\n%s", err, output)
 		}
 	}
-	if text := contents(t, dir)["paper.txt"]; !strings.Contains(text, "399,000") || !strings.Contains(text, "ρ") {
+	if text := contents(t, dir)["paper.txt"]; !strings.Contains(text, "1,009,000") || !strings.Contains(text, "ρ") {
 		t.Errorf("the paper lacks the last row or its Greek:\n%.500s", text)
 	}
 }

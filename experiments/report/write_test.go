@@ -50,7 +50,7 @@ func sampleDocument() *Document {
 			Title: "Cells", Text: []string{"A paragraph."}, Preformatted: "a:\n  b",
 			Tables: []Table{
 				{Name: "cells", Title: "Means", Caption: markup, Rows: 4, Columns: columns, Use: Featured},
-				{Name: "pairs", Rows: 400, Columns: columns},
+				{Name: "pairs", Rows: 1010, Columns: columns},
 				{Name: "runs", Title: "Runs", Rows: 1000, Columns: columns, Use: Bulk},
 				{Title: "Digest", Rows: 3, Columns: columns, Use: Display},
 			},
