@@ -5,6 +5,7 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"io"
 	"unicode/utf8"
 
@@ -75,6 +76,8 @@ type cleaner struct {
 	afterCR, midLine bool
 }
 
+const ctrlZ = 0x1a
+
 func (c *cleaner) Reset() { *c = cleaner{} }
 
 func (c *cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
@@ -94,7 +97,7 @@ func (c *cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err er
 		}
 		nSrc += size
 		switch {
-		case r == '\n' && c.afterCR, !c.midLine && (r == '\ufeff' || r == 0x1a):
+		case r == '\n' && c.afterCR, !c.midLine && (r == '\ufeff' || r == ctrlZ):
 		case r == '\r' || r == '\n':
 			dst[nDst] = '\n'
 			nDst++
@@ -102,20 +105,25 @@ func (c *cleaner) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err er
 		default:
 			nDst += utf8.EncodeRune(dst[nDst:], r)
 			n := copy(dst[nDst:], src[nSrc:nSrc+plainRun(src[nSrc:], len(dst)-nDst)])
-			nDst, nSrc, c.midLine = nDst+n, nSrc+n, true
+			nDst, nSrc, c.midLine = nDst+n, nSrc+n, dst[nDst+n-1] != '\n'
 		}
 		c.afterCR = r == '\r'
 	}
 	return nDst, nSrc, nil
 }
 
-// plainRun counts the leading bytes, up to limit, that are ASCII and end no line.
+// plainRun counts the leading bytes, up to limit, that need no mending: ASCII other than CR and Ctrl-Z.
 func plainRun(s []byte, limit int) int {
 	s = s[:min(len(s), limit)]
-	for i, c := range s {
-		if int8(c) <= '\r' {
-			return i
+	const ones = 0x0101010101010101
+	n := 0
+	for ; n+8 <= len(s); n += 8 { // eight at a time: subtracting 1 sets the high bit of a byte that the XOR made 0
+		if w := binary.LittleEndian.Uint64(s[n:]); (w|((w^ones*'\r')-ones)|((w^ones*ctrlZ)-ones))&(ones*0x80) != 0 {
+			break
 		}
 	}
-	return len(s)
+	for n < len(s) && s[n] < utf8.RuneSelf && s[n] != '\r' && s[n] != ctrlZ {
+		n++
+	}
+	return n
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // ErrAmbiguous is wrapped by the error for a number like 1,234 when the decimal mark is not known.
@@ -25,7 +26,7 @@ func (n Notation) Float(cell []byte) (float64, error) {
 	if x, ok := n.short(cell); ok {
 		return x, nil
 	}
-	text, err := n.Plain(cell)
+	text, err := n.plain(cell)
 	if err != nil {
 		return 0, err
 	}
@@ -61,8 +62,8 @@ func (n Notation) short(cell []byte) (float64, bool) {
 	return float64(digits) / math.Pow10(len(cell)-1-mark), true
 }
 
-// Plain rewrites a number with a decimal point and no thousands marks. Other text comes back as it is, or as an error.
-func (n Notation) Plain(cell []byte) (string, error) {
+// plain rewrites a number with a decimal point and no thousands marks. Other text comes back as it is, or as an error.
+func (n Notation) plain(cell []byte) (string, error) {
 	text := string(cell)
 	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '\'' || r > '~' }) {
 		text = strings.Map(plainRune, text)
@@ -81,6 +82,9 @@ func (n Notation) Plain(cell []byte) (string, error) {
 	if at := strings.IndexAny(whole, ".,'"); at >= 0 {
 		groups := strings.Split(whole, whole[at:at+1])
 		if !leadingGroup(groups[0]) || slices.ContainsFunc(groups[1:], func(g string) bool { return len(g) != 3 || !allDigits(g) }) {
+			if strings.ContainsFunc(text, unicode.IsLetter) {
+				return "", fmt.Errorf("%s is not a number", Quote(cell))
+			}
 			return "", fmt.Errorf("%s is not a number with %q as its decimal mark", Quote(cell), mark)
 		}
 		whole = strings.Join(groups, "")
@@ -130,10 +134,13 @@ func allDigits(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-func notationOf(rows [][]string, delimiter byte, column int, whole []int) Notation {
+// notationOf looks at the column itself, then at the others named.
+func notationOf(rows [][]string, delimiter byte, column int, whole, others []int) Notation {
 	own, all := map[byte]bool{}, map[byte]bool{}
+	columns := slices.DeleteFunc(slices.Concat([]int{column}, whole, others), func(c int) bool { return c < 0 })
 	for _, row := range rows {
-		for c, cell := range row {
+		for _, c := range columns {
+			cell := row[c]
 			mark, ambiguous := decimalMark(cell)
 			if ambiguous && slices.Contains(whole, c) && !strings.HasSuffix(cell, "000") {
 				// A whole number has no fraction. Among commas, though, 1.234 is more likely a wrong value.

@@ -12,7 +12,7 @@ import (
 )
 
 // A Scanner streams the rows of a table whose cells are parted by commas, semicolons, tabs or bars.
-// It passes over title rows, blank rows, # comments and repeats of the header.
+// It passes over title rows, blank rows, # comments, code fences and repeats of the header.
 type Scanner struct {
 	split      splitter
 	header     []string
@@ -78,7 +78,7 @@ func (s *Scanner) Scan() bool {
 			if !slices.EqualFunc(cells[:width], s.header, func(a []byte, b string) bool { return string(a) == b }) {
 				return true
 			}
-		case bytes.HasPrefix(cells[0], []byte{'#'}):
+		case bytes.HasPrefix(cells[0], []byte{'#'}), bytes.HasPrefix(cells[0], []byte("```")):
 		case len(cells) < width:
 			s.err = &traces.Error{File: s.split.name, Line: s.split.line, Column: s.header[len(cells)], Problem: fmt.Sprintf(
 				"the row ends after %d of %d columns; the file may be cut short: complete the row or remove it", len(cells), width)}
@@ -105,7 +105,8 @@ func (s *Scanner) Err() error {
 }
 
 // Notation returns how a column writes numbers, judging by its first rows or, if they leave it open, by the other
-// columns. Naming the columns that hold whole numbers helps: there, 1,234 cannot have a decimal comma.
-func (s *Scanner) Notation(column int, whole ...int) Notation {
-	return notationOf(s.sample, s.split.delimiter, column, whole)
+// columns of numbers. Those with whole numbers tell the most: there, 1,234 cannot have a decimal comma.
+// A negative index is passed over.
+func (s *Scanner) Notation(column int, whole, others []int) Notation {
+	return notationOf(s.sample, s.split.delimiter, column, whole, others)
 }

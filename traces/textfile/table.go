@@ -58,7 +58,13 @@ func (t *Table) Column(name string) (int, error) {
 
 // Numbers reads a column of finite numbers, with NaN where a cell is [Missing].
 func (t *Table) Numbers(column int) ([]float64, error) {
-	notation := notationOf(t.Rows, t.delimiter, column, nil)
+	var others []int
+	for c := range t.Header {
+		if t.delimiter != ',' { // among commas, a cell like "3,5" elsewhere is as likely a label as a number
+			others = append(others, c)
+		}
+	}
+	notation := notationOf(t.Rows, t.delimiter, column, nil, others)
 	values := make([]float64, len(t.Rows))
 	for i, row := range t.Rows {
 		cell := []byte(row[column])

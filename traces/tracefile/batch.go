@@ -53,12 +53,20 @@ type batcher struct {
 	builder     *array.RecordBuilder
 	rows, bytes int
 	filled      [nativeFields]int
+	lastRows    int
+	lastBytes   [nativeFields]int
 	blank       [nativeFields]arrow.Array // a full batch of nulls
 }
 
 // column returns a builder that has a null for each earlier row of the batch without a value.
 func (b *batcher) column(f field) array.Builder {
 	builder := b.builder.Field(int(f))
+	if b.filled[f] == 0 { // room for as much as the last batch took, which saves growing by halves
+		builder.Reserve(b.lastRows)
+		if texts, ok := builder.(*array.StringBuilder); ok {
+			texts.ReserveData(b.lastBytes[f] * 9 / 8)
+		}
+	}
 	if gap := b.rows - b.filled[f]; gap > 0 {
 		builder.AppendNulls(gap)
 	}
@@ -118,6 +126,9 @@ func (b *batcher) flush() error {
 	columns := make([]arrow.Array, nativeFields)
 	for f := range nativeFields {
 		builder := b.builder.Field(int(f))
+		if texts, ok := builder.(*array.StringBuilder); ok {
+			b.lastBytes[f] = texts.DataLen()
+		}
 		if b.filled[f] == 0 && b.blank[f] != nil && b.blank[f].Len() >= b.rows {
 			columns[f] = array.NewSlice(b.blank[f], 0, int64(b.rows))
 		} else {
@@ -130,6 +141,6 @@ func (b *batcher) flush() error {
 	}
 	batch := array.NewRecordBatch(b.builder.Schema(), columns, int64(b.rows))
 	defer batch.Release()
-	b.rows, b.bytes, b.filled = 0, 0, [nativeFields]int{}
+	b.lastRows, b.rows, b.bytes, b.filled = b.rows, 0, 0, [nativeFields]int{}
 	return b.yield(batch)
 }

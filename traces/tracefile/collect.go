@@ -119,14 +119,15 @@ func (s *labelSet) finish() traces.Labels {
 	return renamed(s.Labels, cleanLabel)
 }
 
-// cleanLabel leaves only what every native form can hold: valid UTF-8, no spaces at the ends, no control characters.
+// cleanLabel leaves only what every native form can hold: valid UTF-8, no spaces at the ends, no control characters
+// but tabs and line feeds.
 func cleanLabel(name string) string {
 	name = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r == '\ufeff' || r == '\u200b' {
+		if unicode.IsControl(r) && r != '\t' && r != '\n' || r == '\u00a0' || r == '\ufeff' || r == '\u200b' {
 			return ' '
 		}
 		return r
-	}, name)
+	}, strings.ReplaceAll(name, "\r\n", "\n"))
 	return strings.TrimSpace(name)
 }
 

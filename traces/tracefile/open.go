@@ -16,6 +16,7 @@ import (
 
 	"harness/traces"
 	"harness/traces/textfile"
+	"harness/traces/tracefile/internal/jsonscan"
 )
 
 const bufferBytes = 256 << 10
@@ -184,17 +185,8 @@ func (l *loader) readText(text *bufio.Reader) error {
 	switch lower := bytes.ToLower(head[:min(len(head), 14)]); {
 	case bytes.HasPrefix(lower, []byte("<!doctype html")), bytes.HasPrefix(lower, []byte("<html")):
 		return l.errorf(0, "", "this is a web page, not a trace; download the raw file")
-	case startsJSON(head):
+	case jsonscan.Recognise(head):
 		return l.readJSON(text)
 	}
 	return l.readCSV(text)
-}
-
-// startsJSON tells JSON from a table whose title starts with a bracket.
-func startsJSON(head []byte) bool {
-	if inside, isArray := bytes.CutPrefix(head, []byte("[")); isArray {
-		inside = bytes.TrimSpace(inside)
-		return len(inside) == 0 || bytes.ContainsAny(inside[:1], `{[]"`) || bytes.HasPrefix(inside, []byte("null"))
-	}
-	return bytes.HasPrefix(head, []byte("{"))
 }

@@ -110,6 +110,8 @@ func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {
 
 func (r *rowReader) findNotations() {
 	csv, isCSV := r.table.(*csvTable)
+	whole := []int{r.found[input].Index, r.found[output].Index}
+	others := []int{r.found[arrival].Index, r.found[ttft].Index, r.found[e2e].Index}
 	for f := range fieldCount {
 		switch {
 		case r.options.Decimal == "comma" && isCSV:
@@ -117,7 +119,7 @@ func (r *rowReader) findNotations() {
 		case r.options.Decimal == "point" || !isCSV || !r.has(f):
 			r.notations[f].Decimal = '.'
 		default:
-			r.notations[f] = csv.scanner.Notation(r.found[f].Index, r.found[input].Index, r.found[output].Index)
+			r.notations[f] = csv.scanner.Notation(r.found[f].Index, whole, others)
 		}
 	}
 }

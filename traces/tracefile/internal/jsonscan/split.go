@@ -31,7 +31,7 @@ type Splitter struct {
 // NewSplitter reads UTF-8 text with \n line ends. A record may take up to maxBytes.
 func NewSplitter(name string, in *bufio.Reader, maxBytes int) *Splitter {
 	head, _ := in.Peek(in.Size())
-	head = bytes.TrimSpace(head)
+	head = start(head)
 	s := &Splitter{name: name, in: in, maxBytes: maxBytes, line: 1, arrays: bytes.HasPrefix(head, []byte("["))}
 	first, rest, _ := bytes.Cut(head, []byte("\n"))
 	rest = bytes.TrimLeft(rest, "\n")
@@ -40,6 +40,27 @@ func NewSplitter(name string, in *bufio.Reader, maxBytes int) *Splitter {
 	s.byLine = !s.arrays && (whole || len(rest) == 0 || rest[0] == '{')
 	return s
 }
+
+// Recognise reports whether text starts like JSON, and not like a table whose title has a bracket.
+func Recognise(head []byte) bool {
+	head = start(head)
+	if inside, isArray := bytes.CutPrefix(head, []byte("[")); isArray {
+		inside = bytes.TrimSpace(inside)
+		return len(inside) == 0 || bytes.ContainsAny(inside[:1], `{[]"`) || bytes.HasPrefix(inside, []byte("null"))
+	}
+	return bytes.HasPrefix(head, []byte("{"))
+}
+
+// start passes over the spaces and remarks before the first record.
+func start(head []byte) []byte {
+	for head = bytes.TrimSpace(head); len(head) > 0 && startsRemark(head[0]); head = bytes.TrimSpace(head) {
+		_, head, _ = bytes.Cut(head, []byte("\n"))
+	}
+	return head
+}
+
+// startsRemark is true of a # or // comment and of a code fence. Between records, these last to the end of the line.
+func startsRemark(c byte) bool { return c == '#' || c == '/' || c == '`' }
 
 func (s *Splitter) errorf(line int, format string, args ...any) error {
 	return &traces.Error{File: s.name, Line: line, Problem: fmt.Sprintf(format, args...)}
@@ -86,7 +107,7 @@ func (s *Splitter) Next() (record []byte, line int, err error) {
 
 // seek passes over what lies between records, and returns the first byte of the next without consuming it.
 func (s *Splitter) seek() (byte, error) {
-	for {
+	for remark := false; ; {
 		c, err := s.in.ReadByte()
 		switch {
 		case errors.Is(err, io.EOF) && s.inArray:
@@ -94,7 +115,9 @@ func (s *Splitter) seek() (byte, error) {
 		case err != nil:
 			return 0, err
 		case c == '\n':
-			s.line++
+			s.line, remark = s.line+1, false
+		case remark || startsRemark(c):
+			remark = true
 		case c == ',' || isSpace(c):
 		case s.arrays && !s.inArray && c == '[', s.inArray && c == ']':
 			s.inArray = !s.inArray

@@ -4,11 +4,10 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -21,81 +20,16 @@ import (
 
 const rowGroupRows = 16 * batchRows
 
-func writeArrow(w *bufio.Writer, t *traces.Table) error {
-	columns := columnsOf(t)
-	fields := make([]arrow.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = Schema().Field(int(c.field))
-	}
-	version := arrow.NewMetadata([]string{columnar.VersionKey}, []string{columnar.Version})
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, &version))
-	defer builder.Release()
-	out, err := ipc.NewFileWriter(w, ipc.WithSchema(builder.Schema()))
-	if err != nil {
-		return err
-	}
-	for start, end := 0, 0; start < t.Len(); start = end {
-		end = batchEnd(t, start, t.Len())
-		for i := range columns {
-			columns[i].build(builder.Field(i), t, start, end)
-		}
-		batch := builder.NewRecordBatch()
-		err := out.Write(batch)
-		if batch.Release(); err != nil {
-			return err
-		}
-	}
-	return out.Close()
-}
-
-// batchEnd returns where the batch that begins at start should end, at limit or before.
-func batchEnd(t *traces.Table, start, limit int) int {
-	end := min(start+batchRows, limit)
-	for offsets := t.Prefixes.Offsets; offsets != nil && end > start+1 && 8*(offsets[end]-offsets[start]) > batchBytes; {
-		end = (start + end + 1) / 2
-	}
-	return end
-}
-
-func (c *column) build(builder array.Builder, t *traces.Table, start, end int) {
-	builder.Reserve(end - start)
-	for row := start; row < end; row++ {
-		if !c.has(row) {
-			builder.AppendNull()
-			continue
-		}
-		switch b := builder.(type) {
-		case *array.Int32Builder:
-			b.Append(c.ints[row])
-		case *array.Float64Builder:
-			b.Append(c.floats[row])
-		case *array.StringBuilder:
-			b.Append(c.labels.At(row))
-		case *array.ListBuilder:
-			b.Append(true)
-			b.ValueBuilder().(*array.Uint64Builder).AppendValues(t.Prefixes.At(row), nil)
-		}
-	}
-}
-
-// has reports whether a row's cell is not null.
-func (c *column) has(row int) bool {
-	if c.floats != nil {
-		return !math.IsNaN(c.floats[row])
-	}
-	return c.labels.Codes == nil || c.labels.At(row) != ""
-}
-
 func writeParquet(w *bufio.Writer, t *traces.Table) error {
 	columns := columnsOf(t)
 	nodes := make(schema.FieldList, len(columns))
 	properties := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false), parquet.WithBatchSize(8192),
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithBatchSize(8192),
 	}
 	for i, c := range columns {
 		nodes[i] = c.parquetNode()
 		if c.labels.Codes != nil {
-			properties = append(properties, parquet.WithDictionaryFor(c.name, true))
+			properties = append(properties, parquet.WithDictionaryFor(c.name, true), parquet.WithStatsFor(c.name, false))
 		}
 	}
 	root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, nodes, -1))
@@ -125,6 +59,9 @@ func (c *column) parquetNode() schema.Node {
 		list := schema.MustGroup(schema.NewGroupNode("list", parquet.Repetitions.Repeated, schema.FieldList{id}, -1))
 		return schema.MustGroup(schema.NewGroupNodeLogical(c.name, required, schema.FieldList{list}, schema.NewListLogicalType(), -1))
 	}
+	if c.isCategory() {
+		optional = required
+	}
 	return schema.MustPrimitive(schema.NewPrimitiveNodeLogical(c.name, optional, schema.StringLogicalType{}, parquet.Types.ByteArray, -1, -1))
 }
 
@@ -139,6 +76,12 @@ func writeRowGroup(out *file.Writer, t *traces.Table, columns []column, first, l
 		if err != nil {
 			return err
 		}
+		if c := &columns[i]; c.isCategory() {
+			if err := writeCodes(chunk, c.labels.Names, c.labels.Codes[first:limit]); err != nil {
+				return err
+			}
+			continue
+		}
 		for start, end := first, 0; start < limit; start = end {
 			end = batchEnd(t, start, limit)
 			if err := page.write(chunk, &columns[i], t, start, end); err != nil {
@@ -147,6 +90,24 @@ func writeRowGroup(out *file.Writer, t *traces.Table, columns []column, first, l
 		}
 	}
 	return group.Close()
+}
+
+// isCategory reports whether a column has a few distinct names and no blank, so that its codes can be stored as they are.
+func (c *column) isCategory() bool {
+	names := c.labels.Names
+	return c.labels.Codes != nil && len(names) <= 1000 && !slices.Contains(names, "") &&
+		len(slices.Compact(slices.Sorted(slices.Values(names)))) == len(names)
+}
+
+// writeCodes spares the writer from looking up every row's text in its dictionary.
+func writeCodes(chunk file.ColumnChunkWriter, names []string, codes []int32) error {
+	builder := array.NewStringBuilder(memory.DefaultAllocator)
+	builder.AppendValues(names, nil)
+	if err := chunk.CurrentEncoder().(interface{ PutDictionary(arrow.Array) error }).PutDictionary(builder.NewArray()); err != nil {
+		return err
+	}
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.Int32Traits.CastToBytes(codes))}
+	return chunk.WriteDictIndices(array.NewInt32Data(array.NewData(arrow.PrimitiveTypes.Int32, len(codes), buffers, nil, 0, 0)), nil, nil)
 }
 
 // A parquetPage is room for the values of some rows, and for the levels that say where nulls and lists are.
@@ -160,7 +121,7 @@ type parquetPage struct {
 
 func (p *parquetPage) write(chunk file.ColumnChunkWriter, c *column, t *traces.Table, start, end int) (err error) {
 	p.defined, p.repeated, p.floats, p.ids, p.texts = p.defined[:0], p.repeated[:0], p.floats[:0], p.ids[:0], p.texts[:0]
-	p.bytes = make([]byte, 0, len(p.bytes)) // fresh, since the writer's statistics may point into the last
+	p.bytes = p.bytes[:0]
 	switch w := chunk.(type) {
 	case *file.Int32ColumnChunkWriter:
 		_, err = w.WriteBatch(c.ints[start:end], nil, nil)
