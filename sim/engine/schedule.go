@@ -67,9 +67,8 @@ func (r *rules) lacks(s *sequence, grant int) int {
 // serveRunning grants tokens to the running requests. When the budget covers all but the last of them, and victims
 // come from the tail, walking them in order comes to the same as evicting until their total demand fits.
 func (r *Replica) serveRunning() {
-	budget, demand := 0, 0
 	for {
-		budget, demand = r.budget-r.cruise.len(), r.cruise.due[r.cruise.phase]
+		budget, demand := r.budget-r.cruise.len(), r.cruise.due[r.cruise.phase]
 		for _, s := range r.active {
 			s.grant = r.chunk(s.owed(), budget, s.decoding())
 			if s.grant < min(s.owed(), r.threshold) && s != r.running.tail {
