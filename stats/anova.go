@@ -126,7 +126,8 @@ func newModel(design []Factor, cells [][]float64) (*model, error) {
 	if len(data) > 1 && (math.IsNaN(m.total) || math.IsInf(m.total, 0)) {
 		return nil, errors.New("a value is missing, infinite or too large to square")
 	}
-	m.rounding = math.Pow(8*0x1p-52*largest, 2)
+	noise := 8 * 0x1p-52 * largest
+	m.rounding = noise * noise
 
 	m.within.transform(data, subjects)
 	m.means = make([]float64, len(cells))

@@ -92,11 +92,12 @@ func rows(t *testing.T, doc *report.Document, name string) (all []map[string]str
 				}
 				all = append(all, row)
 			}
-			return all
 		}
 	}
-	t.Fatalf("no table %s", name)
-	return nil
+	if len(all) == 0 {
+		t.Fatalf("no rows in the table %s", name)
+	}
+	return all
 }
 
 func says(t *testing.T, doc *report.Document, phrases ...string) {
@@ -116,6 +117,16 @@ func TestAnswerNamesWinnersAndTies(t *testing.T) {
 	d := waits(10)
 	d.Metrics[0].Better = sim.Higher
 	says(t, analyze(t, d), "fcfs has the highest mean wait in every setting")
+}
+
+func TestManyDifferentResultsAreCounted(t *testing.T) {
+	factors := []Factor{{"router", strings.Fields("p q r s t"), true}, {"workload.load", strings.Fields("1 2 3 4 5 6 7"), true}}
+	says(t, analyze(t, dataset(factors, combinations(factors), 3, func(l []int, r int) float64 {
+		if l[1] < 6 && l[0] == l[1]%5 {
+			return float64(90 + r)
+		}
+		return float64(100 + r)
+	})), "Of 7 settings, the lowest mean wait belongs to p in 2, q in 1, r in 1 and 2 more; there is no clear winner in 1.", "p has the lowest mean wait at load 1 or 6")
 }
 
 func TestPairsAreJointPairedIntervals(t *testing.T) {

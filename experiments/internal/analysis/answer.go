@@ -73,11 +73,14 @@ func (r *Result) rankingSentences(focus int, contests []contest) []string {
 	})
 	slices.SortStableFunc(outcomes, func(a, b []contest) int { return cmp.Compare(len(b), len(a)) })
 	var sentences []string
-	for i, same := range outcomes {
-		if i == mostOutcomes {
-			rest := len(slices.Concat(outcomes[i:]...))
-			return append(sentences, "The result is different again in "+counted(rest, "more setting")+"; the pairs table has them all.")
+	if len(outcomes) > mostOutcomes {
+		wins := filtered(outcomes, func(same []contest) bool { return len(same[0].top) == 1 && len(same[0].ranked) > 1 })
+		sentences = append(sentences, r.tallySentence(focus, wins, len(contests)))
+		if outcomes = outcomes[:1]; len(wins) > 0 {
+			outcomes = wins[:min(len(wins), 2)]
 		}
+	}
+	for _, same := range outcomes {
 		where := l.where(mapped(same, func(c contest) int { return c.cells[0] }), l.others(focus), "setting")
 		switch first := same[0]; {
 		case len(first.ranked) == 1:
@@ -90,6 +93,23 @@ func (r *Result) rankingSentences(focus int, contests []contest) []string {
 		}
 	}
 	return sentences
+}
+
+// tallySentence counts the wins of each level, where the results are too varied to tell one by one.
+func (r *Result) tallySentence(focus int, wins [][]contest, settings int) string {
+	l := r.layout
+	most, _ := r.ahead()
+	if len(wins) == 0 {
+		return fmt.Sprintf("No level of %s clearly has the %s %s in any of %d settings.", l.name(focus), most, label(r.Metric), settings)
+	}
+	counts := mapped(wins, func(same []contest) string {
+		return fmt.Sprintf("%s in %d", l.contender(same[0].top[0], focus), len(same))
+	})
+	sentence := fmt.Sprintf("Of %d settings, the %s %s belongs to %s", settings, most, label(r.Metric), list(counts, "and"))
+	if open := settings - len(slices.Concat(wins...)); open > 0 {
+		sentence += fmt.Sprintf("; there is no clear winner in %d", open)
+	}
+	return sentence + ". The pairs table has them all."
 }
 
 // identical reports whether cells are equal in every replication.
@@ -189,7 +209,7 @@ func (r *Result) tieSentence(focus int, same []contest, where string) string {
 func (r *Result) spreadSentence(focus int, contests []contest) string {
 	l := r.layout
 	if contests = filtered(contests, func(c contest) bool { return len(c.ranked) > 1 }); len(contests) == 0 {
-		return ""
+		return fmt.Sprintf("No two levels of %s can be compared on %s.", l.name(focus), label(r.Metric))
 	}
 	if !slices.ContainsFunc(contests, func(c contest) bool { return !r.identical(focus, c.ranked) }) {
 		return fmt.Sprintf("%s has no effect on %s: its levels are equal in every replication.", l.name(focus), label(r.Metric))

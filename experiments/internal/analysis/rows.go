@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"harness/sim"
 	"harness/stats"
 	"harness/traces"
@@ -40,6 +42,7 @@ type rowReader struct {
 	levels    [][]int     // [row][factor]
 	responses [][]float64 // [response][row]
 	cells     [][]int     // the rows of each cell
+	stray     error       // a level that one row alone has: the likely cause if combinations are missing
 }
 
 // FromRows reads a table with one row per run. Factors that vary inside a block are Shared. The metrics have only
@@ -83,7 +86,7 @@ func (t *rowReader) byValue(column int) ([][]int, error) {
 	if row := slices.IndexFunc(t.Rows, func(cells []string) bool { return cells[column] == "" }); row >= 0 {
 		return nil, t.fault(row, column, "the cell is empty; fill it in or delete the row")
 	}
-	return groupBy(t.everyRow(), func(row int) string { return t.Rows[row][column] }), nil
+	return groupBy(t.everyRow(), func(row int) string { return norm.NFC.String(t.Rows[row][column]) }), nil
 }
 
 func (t *rowReader) readResponses() error {
@@ -115,6 +118,10 @@ func (t *rowReader) readFactors() error {
 			return err
 		}
 		text := func(rows []int) string { return t.Rows[rows[0]][column] }
+		if lone := filtered(groups, func(rows []int) bool { return len(rows) == 1 }); len(lone) == 1 && len(t.Rows) > 2*len(groups) {
+			t.stray = t.fault(lone[0][0], column, "only this row has the level %s, so most of its combinations are missing; correct or delete the row",
+				textfile.Quote([]byte(text(lone[0]))))
+		}
 		if !slices.ContainsFunc(groups, func(rows []int) bool { return math.IsNaN(finite(text(rows))) }) {
 			slices.SortStableFunc(groups, func(a, b []int) int { return cmp.Compare(finite(text(a)), finite(text(b))) })
 		}
@@ -148,6 +155,9 @@ func (t *rowReader) findCells() error {
 	}
 	if _, err := newLayout(t.dataset); !errors.Is(err, errIrregular) {
 		return err
+	}
+	if t.stray != nil {
+		return t.stray
 	}
 	absent := make([]int, len(t.Factors))
 	for _, cell := range t.dataset.Cells {
