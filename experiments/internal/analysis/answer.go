@@ -123,6 +123,9 @@ func (r *Result) identical(focus int, cells []int) bool {
 // gapClause compares two cells: "35% lower than fcfs in geometric mean (95% interval 20% to 47%); the means are...".
 func (r *Result) gapClause(focus, a, b int) string {
 	l, m := r.layout, r.margin(focus, a, b)
+	if math.IsNaN(m.Mean) {
+		return "not comparable with " + l.contender(b, focus) + ", since no replication has a value for both"
+	}
 	_, more := r.ahead()
 	scale := ""
 	if r.Lead == Log {

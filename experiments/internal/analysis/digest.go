@@ -91,7 +91,13 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		})
 	}
 	s.text(l.name(focus), func(row row) string { return l.levelText(row.cell, focus) })
-	doubtful := func(row row) bool { return len(r.Cells[row.cell].Warnings) > 0 }
+	general := filtered(r.codes(Raw, 0), func(code string) bool {
+		return !slices.ContainsFunc(l.grid, func(c int) bool { return !slices.Contains(r.codes(Raw, c), code) })
+	})
+	particular := func(cells ...int) []string {
+		return filtered(r.codes(Raw, cells...), func(code string) bool { return !slices.Contains(general, code) })
+	}
+	doubtful := func(row row) bool { return len(particular(row.cell)) > 0 }
 	s.text(withUnit(r.Metric.Name, r.Metric), func(row row) string {
 		if doubtful(row) {
 			return plusMinus(r.Cells[row.cell].Mean) + " !"
@@ -106,8 +112,11 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 	if r.replicated {
 		caption = append(caption, "Means ± "+l.confidence()+" t interval; joint intervals in brackets.")
 	}
+	if len(general) > 0 {
+		caption = append(caption, "Warnings on every cell: "+strings.Join(general, ", ")+".")
+	}
 	if flagged := mapped(filtered(rows, doubtful), func(row row) int { return row.cell }); len(flagged) > 0 {
-		caption = append(caption, "! has a warning: "+strings.Join(r.codes(Raw, flagged...), ", ")+".")
+		caption = append(caption, "Warnings on cells marked !: "+strings.Join(particular(flagged...), ", ")+".")
 	}
 	if len(rows) < len(l.Cells) {
 		caption = append(caption, fmt.Sprintf("These are %d of the %d cells.", len(rows), len(l.Cells)))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"harness/experiments/figures"
 	"harness/experiments/report"
@@ -20,7 +21,7 @@ const (
 	mostForestDots = 48
 )
 
-// first returns at most n items, and a sentence for the caption if that is not all of them.
+// first returns at most n items, and a sentence for the small print if that is not all of them.
 func first[T any](items []T, n int, noun string) ([]T, string) {
 	if len(items) <= n {
 		return items, ""
@@ -93,7 +94,7 @@ func (r *Result) interactionFigure(name string) figures.Figure {
 		}
 		figure.Panels = append(figure.Panels, panel)
 	}
-	figure.Caption += cut
+	figure.Note = strings.TrimSpace(figure.Note + cut)
 	return figure
 }
 
@@ -120,7 +121,7 @@ func (r *Result) heatFigure() figures.Figure {
 	}
 	return figures.Figure{
 		Name: "heatmap", Title: title(r.Metric) + " of every cell", Panels: []figures.Panel{panel},
-		Caption: "The mean over replications. Cells with no steady state are not coloured." + rowsCut + columnsCut,
+		Caption: "The mean over replications. Cells with no steady state are not coloured.", Note: strings.TrimSpace(rowsCut + columnsCut),
 	}
 }
 
@@ -186,7 +187,8 @@ func (r *Result) forestFigure() figures.Figure {
 		}
 	}
 	return figures.Figure{
-		Name: "forest", Title: title(r.Metric) + ": one " + l.name(focus) + " against another", Panels: []figures.Panel{panel}, Note: l.hollowNote(),
-		Caption: "The " + l.confidence() + " intervals hold jointly. One that does not cross the line is a clear difference." + pairsCut + settingsCut,
+		Name: "forest", Title: title(r.Metric) + ": one " + l.name(focus) + " against another", Panels: []figures.Panel{panel},
+		Note:    strings.TrimSpace(l.hollowNote() + pairsCut + settingsCut),
+		Caption: "The " + l.confidence() + " intervals hold jointly. One that does not cross the line is a clear difference.",
 	}
 }
