@@ -67,7 +67,10 @@ func (s *Sample) maximiseRounded(family Family) (law, error) {
 		start = Lomax{Shape: 11, Scale: 10 * s.mean}
 	}
 	d, height := best(start)
-	if _, limit := best(Exponential{Scale: s.mean}); !(height > limit+1e-6) {
+	// The exponential is taken as a Lomax of huge shape, so that merging points errs alike on both sides.
+	const huge = 1e12
+	limit, _ := best(Exponential{Scale: s.mean})
+	if !(height > s.logLikelihood(Lomax{Shape: huge, Scale: huge * limit.Mean()}, narrow)+1e-6) || d.(Lomax).Shape > 1e5 {
 		return nil, errLomaxLimit()
 	}
 	return d, nil

@@ -94,8 +94,18 @@ func gammaLower(a, x float64) float64 {
 		return 0
 	case math.IsInf(x, 1):
 		return 1
+	case a > 1e5 && x < a-4*math.Sqrt(a):
+		return gammaFarLower(a, x)
 	}
 	return mathext.GammaIncReg(a, x)
+}
+
+// gammaFarLower is P(a, x) by the first term of Temme's uniform expansion. It serves the far lower tail of a huge
+// shape, where gonum's series stops before it has converged.
+func gammaFarLower(a, x float64) float64 {
+	r := x/a - 1
+	eta := math.Sqrt(2 * (r - math.Log1p(r)))
+	return normalUpper(eta*math.Sqrt(a)) - math.Exp(-a*eta*eta/2)/math.Sqrt(2*math.Pi*a)*(1/r+1/eta)
 }
 
 // gammaUpper is Q(a, x) = 1 - P(a, x).

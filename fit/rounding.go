@@ -46,34 +46,3 @@ func (r rounding) span(x float64) (lo, hi float64) {
 	}
 	return x - half, x + half
 }
-
-// Resolution returns the tick of the clock that gave the ascending times: the longest step, a whole multiple of a
-// power of ten from 1 down to 1e-9, that divides every gap. It returns 0 if there is none that float64 can show.
-func Resolution(times []float64) float64 {
-	if len(times) < 2 {
-		return 0
-	}
-	noise := 0x1p-51 * max(math.Abs(times[0]), math.Abs(times[len(times)-1]))
-	for perUnit := 1.0; perUnit <= 1e9 && noise*perUnit < 0.05; perUnit *= 10 {
-		if steps := commonSteps(times, perUnit, max(noise*perUnit, 1e-4)); steps > 0 {
-			return float64(steps) / perUnit
-		}
-	}
-	return 0
-}
-
-// commonSteps returns the greatest common divisor of the gaps × perUnit, or 0 if one of them is not a whole number.
-func commonSteps(times []float64, perUnit, tolerance float64) int64 {
-	var divisor int64
-	for i := 1; i < len(times); i++ {
-		gap := (times[i] - times[i-1]) * perUnit
-		whole := math.Round(gap)
-		if !(math.Abs(gap-whole) <= tolerance) || whole < 0 {
-			return 0
-		}
-		for k := int64(whole); divisor != 1 && k != 0; {
-			divisor, k = k, divisor%k
-		}
-	}
-	return divisor
-}

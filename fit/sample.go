@@ -63,7 +63,12 @@ func Gaps(times []float64) (*Sample, error) {
 	if r.tick == 0 && ties { // a tie is then a gap too short to matter
 		r.tick = min(shortest, 1e-6*(times[len(times)-1]-times[0])/float64(len(times)))
 	}
-	return newSample(len(times)-1, func(i int) float64 { return times[i+1] - times[i] }, r)
+	gap := func(i int) float64 { return times[i+1] - times[i] }
+	s, err := newSample(len(times)-1, gap, r)
+	if err == nil && s.CV2() < 1e-12 { // equal gaps, but for the rounding of floats
+		return newSample(s.n, func(int) float64 { return s.mean }, r)
+	}
+	return s, err
 }
 
 // newSample tallies n values, which are moved to the nearest tick.
@@ -131,6 +136,12 @@ func (s *Sample) CV2() float64 { return s.variance / s.mean / s.mean }
 
 // Resolution returns the step to which the observations were rounded, or 0.
 func (s *Sample) Resolution() float64 { return s.rounding.tick }
+
+// Coarse reports whether the sample is of gaps that are mostly shorter than the clock's tick. The data then say little
+// or nothing about their shape, however close a fit is.
+func (s *Sample) Coarse() bool {
+	return s.rounding.clock && s.values[0] == 0 && 2*s.counts[0] > float64(s.n)
+}
 
 // Distinct returns the number of different values.
 func (s *Sample) Distinct() int { return len(s.values) }

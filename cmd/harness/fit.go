@@ -1,5 +1,41 @@
 package main
 
-import "github.com/urfave/cli/v3"
+import (
+	"context"
 
-func (a *app) fit() *cli.Command { return unbuilt("fit") }
+	"github.com/urfave/cli/v3"
+
+	"harness/experiments"
+)
+
+func (a *app) fit() *cli.Command {
+	return &cli.Command{
+		Name:      "fit",
+		Usage:     "fit and rank distributions for a trace's gaps and lengths",
+		ArgsUsage: "TRACE...",
+		Description: `TRACE is a file, builtin:NAME or pulled:NAME; several files are read as one trace.
+--set takes the keys with which a study's workload reads and filters a trace.
+
+Examples:
+  harness fit builtin:burstgpt
+  harness fit BurstGPT_1.csv --set filter.model=GPT-4
+  harness fit chats.json --bootstrap 999`,
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "bootstrap", Value: 199, Usage: "base each p-value on `N` resamples; 0 gives none"},
+			&cli.Int64Flag{Name: "seed", Value: 1, Usage: "start the bootstrap's random numbers from `N`"},
+		},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			t, dir, err := a.traceArgument(ctx, cmd)
+			if err != nil {
+				return err
+			}
+			d, err := experiments.Fit(ctx, t, experiments.FitOptions{
+				Resamples: cmd.Int("bootstrap"), Seed: cmd.Int64("seed"), Jobs: jobs(cmd), Progress: a.progress.update,
+			})
+			if err != nil {
+				return err
+			}
+			return a.finish(cmd, dir, d)
+		},
+	}
+}

@@ -1,0 +1,223 @@
+package experiments
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"harness/experiments/report"
+	"harness/fit"
+	"harness/sim/settings"
+	"harness/stats"
+	"harness/traces"
+	"harness/traces/profile"
+)
+
+// FitOptions are the settings of [Fit].
+type FitOptions struct {
+	Resamples int   // of the bootstrap; 0 gives no p-values
+	Seed      int64 // of the bootstrap
+	Jobs      int   // at least one is used
+	Progress  func(step string, done, total int64)
+}
+
+const mostFitResamples = 100_000
+
+// A fitQuantity is one of the things that are fitted, with its fits.
+type fitQuantity struct {
+	key, words, unit string
+	instead          string // the study setting that uses the data and no fit
+	sample           *fit.Sample
+	ranking          fit.Ranking
+	ad, p            []float64 // by rank
+}
+
+// Fit fits every family to the gaps, input lengths and output lengths of a trace, ranks the fits and tests them.
+func Fit(ctx context.Context, t *traces.Table, o FitOptions) (*report.Document, error) {
+	if o.Resamples < 0 || o.Resamples > mostFitResamples {
+		return nil, settings.Errorf("", "the bootstrap takes from 0 to %d resamples, not %d", mostFitResamples, o.Resamples)
+	}
+	if t.Len() < 2 {
+		return nil, settings.Errorf("", "a fit needs at least 2 requests, but the trace has %d; give a longer trace", t.Len())
+	}
+	d := traceDocument("Distributions fitted to", t)
+	quantities, remarks, err := rankQuantities(t)
+	if err != nil {
+		return nil, err
+	}
+	if err := testFits(ctx, quantities, o); err != nil {
+		return nil, err
+	}
+	best := map[string]any{}
+	for _, q := range quantities {
+		d.Answer = append(d.Answer, q.verdict())
+		d.Warnings = append(d.Warnings, q.warnings()...)
+		d.Sections = append(d.Sections, q.section())
+		best[q.key] = q.bestFields()
+	}
+	d.Answer = append(d.Answer, remarks...)
+	d.Fields["best"] = best
+	warnOfDependence(d, t)
+	d.Sections = append(d.Sections, report.Section{Title: "All fits", Tables: fitTables(quantities)})
+
+	d.Notes = slices.Insert(d.Notes, 0, traceSummary(t))
+	d.Notes = append(d.Notes, "Fits are by maximum likelihood with the location at 0, allow for the rounding of times and tokens, and rank by KS: "+
+		"the largest error in cumulative probability. Anderson–Darling (AD) weighs the tails more; ΔAIC is measured from the lowest AIC. "+
+		"A study that uses `fitted` takes the starred fit and rescales it to the data's mean.")
+	if o.Resamples > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("p is from a parametric bootstrap of KS that rounds and refits %s (seed %d), so it is at least %s. "+
+			"It assumes independent values. A large trace rejects every family: judge by the size of KS.",
+			count(o.Resamples, "resample"), o.Seed, report.Format(1/float64(o.Resamples+1))))
+	}
+	return d, nil
+}
+
+// rankQuantities returns the quantities that can be fitted, and a sentence for each that cannot.
+func rankQuantities(t *traces.Table) (quantities []*fitQuantity, remarks []string, err error) {
+	const arrivals, lengths = "arrivals: resample or replay", "lengths: empirical"
+	for _, q := range []*fitQuantity{
+		{key: "gap_s", words: "gaps", unit: "s", instead: arrivals},
+		{key: "input_tokens", words: "input lengths", unit: "tokens", instead: lengths},
+		{key: "output_tokens", words: "output lengths", unit: "tokens", instead: lengths},
+	} {
+		switch q.key {
+		case "gap_s":
+			q.sample, err = fit.Gaps(t.Arrival)
+		case "input_tokens":
+			q.sample, err = fit.Counts(t.Input)
+		default:
+			q.sample, err = fit.Counts(t.Output)
+		}
+		if err == nil {
+			q.ranking, err = fit.Rank(q.sample)
+		}
+		switch {
+		case errors.Is(err, fit.ErrTooFew) && t.Arrival == nil:
+			remarks = append(remarks, "The trace has lengths only, so it has no gaps to fit.")
+		case errors.Is(err, fit.ErrTooFew):
+			remarks = append(remarks, "The trace has only one gap, too few to fit.")
+		case errors.Is(err, fit.ErrConstant):
+			remarks = append(remarks, fmt.Sprintf("The %s are all %.10g %s, so there is nothing to fit.", q.words, q.sample.Mean(), q.unit))
+		case err != nil:
+			return nil, nil, fmt.Errorf("%s: %w", q.words, err)
+		default:
+			quantities = append(quantities, q)
+		}
+	}
+	return quantities, remarks, nil
+}
+
+// testFits fills in Anderson–Darling and the p-values. Each bootstrap has its own stream, so Jobs changes nothing.
+func testFits(ctx context.Context, quantities []*fitQuantity, o FitOptions) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(o.Jobs, 1))
+	var mu sync.Mutex
+	var done, total int64
+	for _, q := range quantities {
+		total += int64(len(q.ranking.Fits))
+	}
+	for i, q := range quantities {
+		q.ad, q.p = make([]float64, len(q.ranking.Fits)), make([]float64, len(q.ranking.Fits))
+		for rank, f := range q.ranking.Fits {
+			group.Go(func() (err error) {
+				q.ad[rank], q.p[rank] = q.sample.AndersonDarling(f.Distribution), math.NaN()
+				if o.Resamples > 0 {
+					q.p[rank], err = fit.PValue(ctx, q.sample, f, o.Resamples, rand.NewPCG(uint64(o.Seed), uint64(i<<8|rank)))
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				if done++; o.Progress != nil {
+					o.Progress("testing the fits", done, total)
+				}
+				return err
+			})
+		}
+	}
+	return group.Wait()
+}
+
+// chosen returns the rank, from 0, of the fit that a study would use.
+func (q *fitQuantity) chosen() int { return slices.Index(q.ranking.Fits, q.ranking.Best()) }
+
+// fewValues is the sample size below which even a wrong family is seldom told from the right one.
+const fewValues = 50
+
+func (q *fitQuantity) verdict() string {
+	f, p := q.ranking.Best(), q.p[q.chosen()]
+	best := "the best fit"
+	if q.chosen() > 0 {
+		best += " with a finite mean"
+	}
+	var judgement string
+	switch {
+	case f.Poor(q.sample.Len()):
+		judgement = "Even this fit is poor: use " + q.instead + "."
+	case q.sample.Coarse():
+		judgement = "The clock is too coarse to confirm its shape."
+	case q.sample.Len() < fewValues:
+		judgement = fmt.Sprintf("With %d values, other families may do as well.", q.sample.Len())
+	case q.missesVariance():
+		judgement = "It follows the bulk of the data but not their tail, which drives waiting."
+	case p <= 0.05:
+		judgement = fmt.Sprintf("It is a fair approximation, though the test rejects it (p = %s).", report.Format(p))
+	case p > 0.05:
+		judgement = fmt.Sprintf("The data are consistent with it (p = %s).", report.Format(p))
+	}
+	return strings.TrimSpace(fmt.Sprintf("For the %s, %s is %s, with KS %.3f. %s", q.words, best, fit.Describe(f.Distribution), f.KS, judgement))
+}
+
+// missesVariance reports whether the chosen fit is a quarter off in 1 + CV². At a given mean that is proportional to
+// the second moment, with which waiting grows.
+func (q *fitQuantity) missesVariance() bool {
+	ratio := (1 + fit.CV2(q.ranking.Best().Distribution)) / (1 + q.sample.CV2())
+	return max(ratio, 1/ratio) > 1.25
+}
+
+func (q *fitQuantity) warnings() (all []stats.Warning) {
+	f, s := q.ranking.Best(), q.sample
+	warn := func(code, remedy, format string, args ...any) {
+		all = append(all, stats.Warning{Code: code, Detail: fmt.Sprintf(format, args...), Remedy: remedy})
+	}
+	if f.Poor(s.Len()) {
+		warn("poor-fit", "use "+q.instead, "even the best usable fit to the %s is poor: its cumulative probability is off by up to %.3f", q.words, f.KS)
+	}
+	if s.Len() < fewValues {
+		warn("few-values", fmt.Sprintf("fit at least %d", fewValues), "%d %s are too few to tell the families apart", s.Len(), q.words)
+	}
+	if s.Coarse() {
+		_, ties := s.At(0)
+		return append(all, coarseClockWarning(s.Resolution(), float64(ties)/float64(s.Len())))
+	}
+	if cv2 := fit.CV2(f.Distribution); q.missesVariance() {
+		has := "a CV² of " + report.Format(cv2)
+		if math.IsInf(cv2, 1) {
+			has = "an infinite variance"
+		}
+		warn("fit-variance", "use "+q.instead, "the %s fit to the %s has %s where the data's CV² is %s, which changes waiting",
+			f.Distribution.Family(), q.words, has, report.Format(s.CV2()))
+	}
+	return all
+}
+
+// warnOfDependence says what drawing each quantity on its own would lose.
+func warnOfDependence(d *report.Document, t *traces.Table) {
+	if traceSpan(t) > 0 {
+		if gaps := profile.MeasureGaps(t.Arrival); gaps.Dependent() {
+			d.Answer = append(d.Answer, "The gaps are autocorrelated, so independent draws from any fit will understate waiting: use arrivals: resample or replay.")
+			d.Warnings = append(d.Warnings, stats.Warning{
+				Code: "autocorrelated-gaps", Remedy: "use arrivals: resample or replay, which keep the bursts",
+				Detail: fmt.Sprintf("the gaps are autocorrelated (%.2f at lag 1, on a log scale), so independent draws understate waiting", gaps.Lags[0].Log),
+			})
+		}
+	}
+	if r := profile.MeasureLengths(t).Correlation; math.Abs(r) > max(0.2, 3/math.Sqrt(float64(t.Len()))) {
+		d.Notes = append(d.Notes, fmt.Sprintf("Input and output lengths are correlated (%.2f). Separate fits lose that; lengths: empirical keeps it.", r))
+	}
+}
