@@ -78,11 +78,12 @@ type pace struct {
 }
 
 // at returns the time of arrival i, which has the given epoch, or +Inf if the schedule ends before it.
-func (p *pace) at(i int, epoch float64) float64 {
+// The caller keeps *stage, from 0, between calls.
+func (p *pace) at(i int, epoch float64, stage *int) float64 {
 	t := epoch / p.speed
 	switch {
 	case p.schedule != nil:
-		t = p.schedule.timeOf(t)
+		t = p.schedule.timeOf(t, stage)
 	case p.pulse > 0:
 		t += float64(i/p.pulse) * p.pause
 	}
@@ -99,9 +100,9 @@ func (p *pace) apply(dst, epochs []float64, origin float64) {
 		}
 		return
 	}
-	now := 0.0
+	now, stage := 0.0, 0
 	for i, e := range epochs {
-		if t := p.at(i, e-origin); t > now { // rounding may not undo the order
+		if t := p.at(i, e-origin, &stage); t > now { // rounding may not undo the order
 			now = t
 		}
 		dst[i] = now

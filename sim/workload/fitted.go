@@ -96,8 +96,14 @@ func (f *flow) empiricalGaps(dropZeros bool) *Sampler {
 	return rememberValue(f.cache, key, func() *Sampler {
 		values := gaps()
 		slices.Sort(values)
-		s := discreteSampler(newMasses(values, slices.Repeat([]float64{1}, len(values))))
-		s.key = key
+		const fewValues = 4096
+		s := &Sampler{sample: values, key: key}
+		masses := newMasses(values, slices.Repeat([]float64{1}, len(values)))
+		if len(masses.Values) <= fewValues { // then a table of them stays in the processor's cache
+			s = discreteSampler(masses)
+			s.key = key
+		}
+		s.mean, s.cv2 = masses.Moments()
 		return s
 	})
 }

@@ -39,6 +39,10 @@ func (f *flow) setPrefix(c Prefix, blockTokens int) error {
 		if f.lengths.rows == "replay" && f.lengths.input.byRow != nil && len(f.trace.Prefixes.IDs) > 0 {
 			p.tokens, p.replayed = cmp.Or(blockTokens, f.trace.Prefixes.BlockTokens, defaultBlockTokens), true
 			p.key = fmt.Sprint("replayed ", p.tokens)
+			if f.arrivals.process == "resample" {
+				f.warn("lost-prefixes", "use arrivals: replay for hit rates",
+					"resampling parts requests from the earlier ones whose prefixes they share, so a prefix cache finds too few hits")
+			}
 		} else if f.lengths.fromTrace && len(f.trace.Prefixes.IDs) > 0 {
 			f.warn("lost-prefixes", "use lengths: replay to keep them, or prefix: 0 to say that none are wanted",
 				"the trace's prefix ids are left out, since its prompts are not replayed, so a prefix cache will find no hits")

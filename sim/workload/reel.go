@@ -17,6 +17,7 @@ type reel struct {
 
 	drawn  *column   // nil for a replay
 	epochs []float64 // those known so far
+	stage  int       // of the schedule, where the last time fell
 
 	sent int     // requests in the run
 	next float64 // the time of request sent, while tenants are merged
@@ -78,7 +79,7 @@ func (r *reel) time(i int) float64 {
 	if i >= len(r.epochs) {
 		r.reach(i + i/16 + 64)
 	}
-	if t := r.flow.arrivals.pace.at(i, r.epochs[i]-r.window.origin); t < r.flow.until {
+	if t := r.flow.arrivals.pace.at(i, r.epochs[i]-r.window.origin, &r.stage); t < r.flow.until {
 		return t
 	}
 	return math.Inf(1)

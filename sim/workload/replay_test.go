@@ -78,7 +78,11 @@ func TestAShortTraceIsResampledOnlyIfNoReplayWasAskedFor(t *testing.T) {
 
 func TestResampleKeepsBurstsAndRowsTogether(t *testing.T) {
 	table := burstyTrace()
-	w := play(t, mustNew(t, "trace: t, arrivals: {process: resample, block_requests: 500}, requests: 100000", environment(table, 10)), 3)
+	src := mustNew(t, "trace: t, arrivals: {process: resample, block_requests: 500}, requests: 100000", environment(table, 10))
+	w := play(t, src, 3)
+	if !slices.Equal(codes(src), []string{"lost-prefixes"}) {
+		t.Errorf("warnings %v", codes(src))
+	}
 	seen := map[[2]uint64]bool{}
 	for i := 1; i < w.Len(); i++ {
 		row := int(w.Input[i]) - 1

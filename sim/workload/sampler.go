@@ -17,6 +17,7 @@ type Sampler struct {
 	lo, hi float64
 	finite *invert.Finite // of a discrete one, into masses
 	masses Masses
+	sample []float64 // or many equally likely values, sorted
 
 	mean, cv2   float64
 	exponential bool
@@ -71,6 +72,9 @@ func discreteSampler(m Masses) *Sampler {
 // quantile, or 1e-8 of the mean if that is more.
 func (s *Sampler) Quantile(u float64) float64 {
 	if s.curve == nil {
+		if s.sample != nil {
+			return s.sample[min(int(u*float64(len(s.sample))), len(s.sample)-1)]
+		}
 		return s.masses.Values[s.finite.At(u)]
 	}
 	x := s.curve.At(u)
@@ -100,4 +104,4 @@ func (s *Sampler) CV2() float64 { return s.cv2 }
 func (s *Sampler) Exponential() bool { return s.exponential }
 
 // Masses returns the law if it is discrete (a constant or a choice), and false otherwise.
-func (s *Sampler) Masses() (Masses, bool) { return s.masses, s.curve == nil }
+func (s *Sampler) Masses() (Masses, bool) { return s.masses, s.finite != nil }

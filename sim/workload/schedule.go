@@ -89,8 +89,9 @@ func (s *schedule) countBy(t float64) float64 {
 	return passes*s.count + st.before + x*(st.rate+st.slope*x/2)
 }
 
-// timeOf returns Λ⁻¹(count), or +Inf if the schedule ends first.
-func (s *schedule) timeOf(count float64) float64 {
+// timeOf returns Λ⁻¹(count), or +Inf if the schedule ends first. It tries the stage *near first, and leaves there the
+// one that it found.
+func (s *schedule) timeOf(count float64, near *int) float64 {
 	offset := 0.0
 	if count >= s.count {
 		if !s.repeat {
@@ -99,15 +100,11 @@ func (s *schedule) timeOf(count float64) float64 {
 		rest := math.Mod(count, s.count)
 		offset, count = math.Round((count-rest)/s.count)*s.seconds, rest
 	}
-	lo, hi := 0, len(s.stages)-1
-	for lo < hi {
-		if mid := (lo + hi) / 2; s.stages[mid].after > count {
-			hi = mid
-		} else {
-			lo = mid + 1
-		}
+	st := &s.stages[*near]
+	if count < st.before || count >= st.after {
+		*near = sort.Search(len(s.stages)-1, func(i int) bool { return s.stages[i].after > count })
+		st = &s.stages[*near]
 	}
-	st := &s.stages[lo]
 	x, m := 0.0, count-st.before
 	switch {
 	case st.slope == 0:

@@ -175,7 +175,7 @@ func (f *flow) end() float64 {
 	case f.limit == unlimited:
 		return f.until
 	case a.pace.schedule != nil:
-		return min(f.until, a.pace.start+a.pace.schedule.timeOf(float64(f.limit)/a.pace.speed))
+		return min(f.until, a.pace.start+a.pace.schedule.timeOf(float64(f.limit)/a.pace.speed, new(int)))
 	default:
 		return min(f.until, a.pace.start+float64(f.limit)/a.rate)
 	}

@@ -99,7 +99,7 @@ func (p Puller) download(ctx context.Context, address, path string) (err error) 
 		if p.Progress != nil {
 			p.Progress(done, response.ContentLength)
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return errors.Join(file.Sync(), file.Close())
 		} else if err != nil {
 			return fmt.Errorf("the download broke off after %d bytes (%w)", done, err)
