@@ -53,7 +53,18 @@ func Theory(ctx context.Context, s *study.Study, r *runner.Runner) (*report.Docu
 	if slices.ContainsFunc(d.cells, (*study.Cell).Overloaded) {
 		doc.Warnings = append(doc.Warnings, overloadWarning())
 	}
+	if slices.ContainsFunc(loads, cellLoad.missesExactForm) {
+		doc.Warnings = append(doc.Warnings, stats.Warning{
+			Code: "short-run", Detail: "a simulated wait is far from its exact formula, as happens when runs are too short to settle or to meet the longest requests",
+			Remedy: "raise workload.requests and the warm-up; harness verify checks the simulator on long runs",
+		})
+	}
 	return doc, nil
+}
+
+func (l cellLoad) missesExactForm() bool {
+	best := l.best()
+	return best.Exact && l.wait.Mean > 0 && math.Abs(l.wait.Mean-best.Wait) > max(2*l.wait.HalfWidth(), 0.05*l.wait.Mean)
 }
 
 func overloadWarning() stats.Warning {
@@ -134,7 +145,7 @@ func closedFormTable(forms []closedForm, columns []report.Column) report.Table {
 func theoryAnswer(loads []cellLoad) []string {
 	if len(loads) > 1 {
 		var exact, approximate int
-		var rhos []float64
+		var rhos, ratios []float64
 		for _, l := range loads {
 			switch {
 			case len(l.forms) == 0:
@@ -142,6 +153,9 @@ func theoryAnswer(loads []cellLoad) []string {
 				exact++
 			default:
 				approximate++
+				if l.wait.Mean > 0 {
+					ratios = append(ratios, l.forms[0].Wait/l.wait.Mean)
+				}
 			}
 			if !math.IsNaN(l.model.rho) {
 				rhos = append(rhos, l.model.rho)
@@ -149,6 +163,9 @@ func theoryAnswer(loads []cellLoad) []string {
 		}
 		answer := []string{fmt.Sprintf("Of %d cells, %d have an exact formula for the wait, %d only an approximation, and %d neither.",
 			len(loads), exact, approximate, len(loads)-exact-approximate)}
+		if len(ratios) > 0 {
+			answer[0] += fmt.Sprintf(" The approximations give %s to %s times the simulated wait.", report.Format(slices.Min(ratios)), report.Format(slices.Max(ratios)))
+		}
 		if len(rhos) > 0 {
 			answer = append(answer, fmt.Sprintf("The model's load ρ runs from %s to %s.", report.Format(slices.Min(rhos)), report.Format(slices.Max(rhos))))
 		}

@@ -32,10 +32,14 @@ func (v *verification) wasSet(key string) bool {
 }
 
 // relaxation is roughly the number of requests over which a queue forgets its state: 1/(1-ρ)², unless the queue is
-// short enough to be crossed sooner.
+// short enough to be crossed sooner. An overloaded queue must also fill at the start and drain at the end.
 func relaxation(q *queue.Queue, rho float64) float64 {
 	places := float64(q.Capacity()) + 1
-	return max(min(1/((1-rho)*(1-rho)), places*places/10), float64(q.Servers())*float64(q.MaxBatch())/10)
+	forget := 1 / ((1 - rho) * (1 - rho))
+	if rho > 1 {
+		forget = max(forget, places*rho/(rho-1)/5, 3*places*rho)
+	}
+	return max(min(forget, places*places*max(1, rho)/10), float64(q.Servers())*float64(q.MaxBatch())/10)
 }
 
 // poissonTwin returns the cell with the traffic that the closed forms assume, or nil if that has no steady state or
@@ -135,6 +139,9 @@ func longRunChecks(cell int, twin *study.Cell, sample runner.Sample) (checks []t
 			got.SE = max(got.SE, leastError(q, service, p.Means, metric)/math.Sqrt(measured*float64(sample.Len())))
 			add(p.Name, metric, want, got)
 		}
+	}
+	if twin.Load() >= 1 { // a discipline may starve requests for longer than any run, whose ends then never balance
+		return checks
 	}
 	for _, pair := range [][2]string{{"queue_length", "wait_mean"}, {"in_system", "e2e_mean"}} {
 		integrals := values(pair[0])
