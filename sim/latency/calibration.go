@@ -112,7 +112,7 @@ func Presets() []string {
 	return names
 }
 
-// Preset returns one of [Presets].
+// Preset returns one of [Presets]. It leaves out the cold start, which says nothing about the GPU or the model.
 func Preset(name string) (*Calibration, error) {
 	if !slices.Contains(Presets(), name) {
 		return nil, settings.Unknown("preset", "preset", name, Presets())
@@ -121,7 +121,11 @@ func Preset(name string) (*Calibration, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ParseCalibration("preset:"+name, data)
+	c, err := ParseCalibration("preset:"+name, data)
+	if err == nil {
+		c.Coefficients.ColdStart = 0
+	}
+	return c, err
 }
 
 // presetHint improves the error for a file that could not be read, if its name is that of a preset.

@@ -66,6 +66,9 @@ func TestTimeFollowsTheFormula(t *testing.T) {
 	near(t, "with a knee", c.Time(b), 1+20+6+28+500+3, 0)
 	c.Knee = 0
 	near(t, "without", c.Time(b), 1+24+28+500+3, 0)
+	c.MixedContext = 7
+	near(t, "mixed", c.Time(b), 1+24+28+1200+3, 0)
+	near(t, "decodes only", c.Time(Batch{Tokens: 12, Context: 100}), 1+24+500, 0)
 }
 
 // The counts are those of the published checkpoints; the small norms and biases of the Qwen models are not modelled.

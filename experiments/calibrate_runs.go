@@ -1,0 +1,191 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"harness/experiments/internal/benchserve"
+	"harness/experiments/internal/calibration"
+	"harness/experiments/runner"
+	"harness/experiments/study"
+	"harness/sim"
+	"harness/sim/engine"
+	"harness/sim/latency"
+	"harness/sim/settings"
+	"harness/traces"
+	"harness/traces/textfile"
+)
+
+// LoadMeasured returns the study of a measured run. The path is that of a study file (.yaml or .yml), or of the
+// measurements themselves, which are then replayed on an engine that has the default settings and those of o.
+func LoadMeasured(path string, o study.Options) (*study.Study, error) {
+	if ending := strings.ToLower(filepath.Ext(path)); ending == ".yaml" || ending == ".yml" {
+		return study.Load(path, o)
+	}
+	text := fmt.Sprintf("warmup: 0\nworkload: {trace: %q, arrivals: %s, lengths: replay}\nengine: {scheduler: vllm-v1}\n", path, arrivalsOf(path))
+	return study.Parse(path, []byte(text), o)
+}
+
+// arrivalsOf returns how a file of measurements is replayed. A benchmark at an unlimited rate sends each request when
+// a slot is free, so its times of sending are results, not inputs. Faults are left for the trace's reader to name.
+func arrivalsOf(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<30 {
+		return "replay"
+	}
+	data, _ := os.ReadFile(path)
+	text, _ := textfile.Decode(data)
+	results, _ := benchserve.Parse(path, text)
+	if len(results) != 1 || results[0].Settings["request_rate"] != "inf" {
+		return "replay"
+	}
+	if clients, err := strconv.Atoi(results[0].Settings["max_concurrency"]); err == nil && clients > 0 {
+		return fmt.Sprintf("{process: closed, concurrency: %d}", clients)
+	}
+	if strings.Contains(string(text), `"start_times"`) {
+		return "replay"
+	}
+	return "at-once"
+}
+
+// A measuredRun is a study that replays a real run.
+type measuredRun struct {
+	calibration.Run
+	study *study.Study
+	cell  *study.Cell
+}
+
+// withLatency returns the change that gives a study these step times, and keeps what it says of the hardware.
+func withLatency(s *study.Study, c latency.Coefficients) string {
+	text, _ := json.Marshal(settings.Plain(latency.Config{Deployment: s.Config.Engine.Latency.Deployment, Coefficients: c})) // finite numbers and text
+	return "engine.latency=" + string(text)
+}
+
+func needEngine(s *study.Study) error {
+	if s.Config.Engine == nil {
+		return s.Errorf("", "%s has no engine section; describe the measured server there, with its max_num_seqs, "+
+			"max_num_batched_tokens and num_gpu_blocks", s.Recipe().Name)
+	}
+	return nil
+}
+
+// newMeasuredRun checks that a study replays its trace, request for request.
+func newMeasuredRun(ctx context.Context, s *study.Study) (*measuredRun, error) {
+	cell, err := s.Base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	trace, err := s.Trace(ctx, cell)
+	if err != nil {
+		return nil, err
+	}
+	if trace == nil || (trace.TTFT == nil && trace.E2E == nil) {
+		return nil, &settings.Error{Where: s.Recipe().Name, Problem: "has no trace with measured latencies; give one with ttft_s and e2e_s, " +
+			"a file from `vllm bench serve --save-result --save-detailed`, or LLMServingSim's requests.jsonl"}
+	}
+	run, err := runner.Draw(cell, 0)
+	if err != nil {
+		return nil, err
+	}
+	w, n := run.Workload, run.Workload.Len()
+	if n > trace.Len() || !slices.Equal(w.Input, trace.Input[:n]) || !slices.Equal(w.Output, trace.Output[:n]) {
+		return nil, s.Errorf("workload.lengths", "the simulated requests are not the measured ones; write lengths: replay")
+	}
+	column := func(measured []float64) []float64 {
+		if measured == nil {
+			return slices.Repeat([]float64{math.NaN()}, n)
+		}
+		return measured[:n]
+	}
+	r := &measuredRun{study: s, cell: cell, Run: calibration.Run{
+		Name: s.Config.Name, Workload: w, Streams: run.Streams, Warmup: run.Warmup,
+		Measured: calibration.Latencies{TTFT: column(trace.TTFT), E2E: column(trace.E2E)},
+	}}
+	if r.Sent = sendingTimes(w, trace, r.Measured.E2E); r.Sent == nil {
+		return nil, s.Errorf("workload.arrivals", "the simulated arrivals are not the measured ones; write arrivals: replay with a load of 1, "+
+			"or {process: closed, concurrency: N} if the benchmark kept N requests in flight")
+	}
+	if r.Measurements() == 0 {
+		return nil, &settings.Error{Where: s.Recipe().Name, Problem: "none of the requests after the warm-up has a measured latency; check ttft_s and e2e_s in the trace"}
+	}
+	r.System = r.systemMaker(ctx)
+	return r, nil
+}
+
+// sendingTimes returns when the real requests were sent, from the first on, or nil if the workload sends them otherwise.
+func sendingTimes(w *sim.Workload, trace *traces.Table, e2e []float64) []float64 {
+	const tolerance = 1e-3 // seconds
+	sent := make([]float64, w.Len())
+	if trace.Arrival != nil {
+		for i := range sent {
+			sent[i] = trace.Arrival[i] - trace.Arrival[0]
+			if late := w.Arrival[i] - w.Arrival[0] - sent[i]; late > tolerance || (late < -tolerance && w.Concurrency == 0) {
+				return nil
+			}
+		}
+		return sent
+	}
+	if w.Arrival[0] != w.Arrival[w.Len()-1] {
+		return nil
+	}
+	var finishes []float64 // of the requests in flight, in order; one that was never seen to end holds its slot
+	for i := range sent {
+		if w.Concurrency > 0 && len(finishes) == w.Concurrency {
+			sent[i], finishes = finishes[0], finishes[1:]
+		}
+		if finish := sent[i] + e2e[i]; w.Concurrency > 0 {
+			if math.IsNaN(finish) {
+				finish = math.Inf(1)
+			}
+			at, _ := slices.BinarySearch(finishes, finish)
+			finishes = slices.Insert(finishes, at, finish)
+		}
+	}
+	return sent
+}
+
+// systemMaker returns the study's system with other step times. Anything but a bare engine is built again from its settings.
+func (r *measuredRun) systemMaker(ctx context.Context) func(latency.Coefficients) (sim.System, error) {
+	if e, ok := r.cell.System.(*engine.Engine); ok {
+		return func(c latency.Coefficients) (sim.System, error) { return e.WithCoefficients(c), nil }
+	}
+	var turn sync.Mutex // a study is for one goroutine at a time
+	return func(c latency.Coefficients) (sim.System, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		cell, err := r.study.Vary(ctx, r.cell, withLatency(r.study, c))
+		if err != nil {
+			return nil, err
+		}
+		return cell.System, nil
+	}
+}
+
+// checkServed refuses a replay that loses requests which the real server answered.
+func (r *measuredRun) checkServed(out *sim.Outcomes) error {
+	lost := 0
+	for i, status := range out.Status {
+		if status == sim.Rejected && (r.Measured.TTFT[i] > 0 || r.Measured.E2E[i] > 0) {
+			lost++
+		}
+	}
+	if lost == 0 {
+		return nil
+	}
+	why := ""
+	for _, w := range out.Warnings {
+		if w.Code == "rejected" {
+			why = cmp.Or(why, " ("+w.Detail[strings.LastIndex(w.Detail, ", ")+2:]+")")
+		}
+	}
+	return &settings.Error{Where: r.study.Recipe().Name, Problem: fmt.Sprintf("the simulated server rejects %s that the real one answered%s; "+
+		"give engine.max_model_len and engine.num_gpu_blocks as the real server had them", count(lost, "request"), why)}
+}

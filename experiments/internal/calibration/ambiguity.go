@@ -1,0 +1,84 @@
+package calibration
+
+import (
+	"fmt"
+	"math"
+
+	"harness/sim/latency"
+	"harness/stats"
+)
+
+const (
+	// A rival model differs from the fitted one by this factor in the time of some step.
+	rivalFactor = 1.2
+	// It fits as well if its misfit is no more than this share higher, which is about the roughness of the misfit.
+	rivalMargin = 0.04
+)
+
+// A probe is a kind of step within the covered range that the runs may not have held.
+type probe struct {
+	batch    latency.Batch
+	what     string
+	confused string
+	run      string // the flags of `vllm bench serve` that would measure it
+}
+
+func probes(r latency.Range) []probe {
+	sequences := max(r.Sequences, 1)
+	context := max(r.ContextTokens/sequences, 16)
+	short, prompt := max(context/16, 8), min(r.BatchTokens, r.PromptTokens)
+	flags := func(input, output, concurrency int) string {
+		return fmt.Sprintf("--random-input-len %d --random-output-len %d --max-concurrency %d", input, output, concurrency)
+	}
+	prefill := func(n int) latency.Batch {
+		return latency.Batch{Tokens: n, PrefillTokens: n, Pairs: float64(n) * float64(n) / 2}
+	}
+	return []probe{
+		{
+			latency.Batch{Tokens: sequences, Context: sequences * short}, "a full batch of short requests",
+			"token_s from context_s", "much shorter requests: " + flags(short/2, short, sequences),
+		},
+		{
+			latency.Batch{Tokens: 1, Context: context}, "a request that decodes alone",
+			"step_s from the costs that grow with the batch", "one request at a time: " + flags(prompt, 128, 1),
+		},
+		{
+			prefill(max(prompt/8, 1)), "a short prompt on an idle server",
+			"token_s from token_past_knee_s, or place the knee", "short prompts at a light load: " + flags(max(prompt/8, 1), 16, 1),
+		},
+		{
+			prefill(prompt), "a long prompt on an idle server",
+			"token_past_knee_s from attention_s and mixed_context_s", "long prompts at a light load: " + flags(prompt, 16, 1),
+		},
+	}
+}
+
+// ambiguities looks for rivals: models that fit the runs as well as the best one, yet time some step differently.
+// It refits with each probe's time held above and below the best model's, which is a profile likelihood.
+func (s *search) ambiguities(best trial, covered latency.Range) ([]stats.Warning, error) {
+	var warnings []stats.Warning
+	for _, p := range probes(covered) {
+		fitted := best.coefficients().Time(p.batch)
+		for _, factor := range []float64{rivalFactor, 1 / rivalFactor} {
+			pinned := *s
+			pinned.pin = func(at point) float64 { return math.Log(at.coefficients().Time(p.batch) / (fitted * factor)) }
+			rival, err := pinned.descend(best.point, .03, .02)
+			if err == nil && rival.misfit < best.misfit*(1+6*rivalMargin) { // near enough to be worth more rounds
+				rival, err = pinned.descend(rival.point, .02, .01, .01)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if rival.misfit < best.misfit*(1+rivalMargin) && math.Abs(pinned.pin(rival.point)) < 3*pinWidth {
+				warnings = append(warnings, stats.Warning{
+					Code: "unidentified",
+					Detail: fmt.Sprintf("the measured runs cannot tell %s: other coefficients fit as well, and differ by 20%% on %s",
+						p.confused, p.what),
+					Remedy: "calibrate again, adding a run with " + p.run,
+				})
+				break
+			}
+		}
+	}
+	return warnings, nil
+}

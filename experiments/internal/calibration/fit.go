@@ -1,0 +1,78 @@
+package calibration
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"harness/sim/latency"
+	"harness/stats"
+)
+
+// A Result is a fitted model.
+type Result struct {
+	Coefficients latency.Coefficients
+	Covered      latency.Range   // the largest steps of the fitted replays
+	Warnings     []stats.Warning // what the runs cannot tell apart
+}
+
+// Fit finds the step times under which replays of the runs come closest to their measurements. Every run must hold a
+// measurement. The number of jobs changes no result. Progress may be nil.
+func Fit(ctx context.Context, runs []Run, jobs int, progress func(done, total int64)) (Result, error) {
+	s := &search{ctx: ctx, jobs: max(jobs, 1)}
+	for _, r := range runs {
+		s.targets = append(s.targets, newTarget(r))
+	}
+	s.guess = guess(s.targets)
+
+	// The cost has many local minima, so many starts get a few rounds each, and the best of them more.
+	var field []trial
+	for _, p := range starts(s.guess) {
+		field = append(field, trial{point: p})
+	}
+	stages := []struct {
+		entrants int
+		reaches  []float64
+	}{
+		{len(field), []float64{.05, .05, .05, .05, .03, .03, .02}},
+		{3, []float64{.03, .02, .02, .01, .01, .005}},
+		{1, []float64{.02, .01, .01, .005, .005, .003, .003, .002}},
+	}
+	done, total := int64(0), int64(len(field)+3+1+1)
+	for _, stage := range stages {
+		field = field[:stage.entrants]
+		for i := range field {
+			if progress != nil {
+				progress(done, total)
+			}
+			var err error
+			if field[i], err = s.descend(field[i].point, stage.reaches...); err != nil {
+				return Result{}, err
+			}
+			done++
+		}
+		slices.SortStableFunc(field, func(a, b trial) int { return cmp.Compare(a.cost, b.cost) })
+	}
+
+	best := field[0]
+	result := Result{Coefficients: best.coefficients()}
+	for _, t := range s.targets {
+		seen, err := t.covered(result.Coefficients)
+		if err != nil {
+			return result, err
+		}
+		result.Covered = result.Covered.Union(seen)
+	}
+	var err error
+	result.Warnings, err = s.ambiguities(best, result.Covered)
+	return result, err
+}
+
+// starts varies the guess in the parameters whose effect is far from linear.
+func starts(guess point) []point {
+	var points []point
+	for i, factor := range []float64{0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3} {
+		points = append(points, guess.scaled(knee, factor).scaled(intake, []float64{0.5, 5}[i%2]))
+	}
+	return points
+}

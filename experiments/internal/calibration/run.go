@@ -1,0 +1,129 @@
+// Package calibration fits step times to measured runs by replaying them, and scores a simulation against one.
+package calibration
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/latency"
+	"harness/traces"
+)
+
+// Latencies are the seconds from each request's arrival to its first and last token; NaN where there is none.
+type Latencies struct{ TTFT, E2E []float64 }
+
+// A Run is a measured run, and the means to replay it.
+type Run struct {
+	Name     string
+	Workload *sim.Workload
+	Streams  sim.Streams
+	Sent     []float64 // when each request was really sent, in order
+	Measured Latencies
+	Warmup   int // leading requests that are replayed, but neither fitted nor scored
+
+	// System returns the measured server with the given step times. It is called from many goroutines.
+	System func(latency.Coefficients) (sim.System, error)
+}
+
+// Replay simulates the run.
+func (r Run) Replay(c latency.Coefficients) (*sim.Outcomes, error) {
+	system, err := r.System(c)
+	if err != nil {
+		return nil, err
+	}
+	return system.NewSimulator().Simulate(sim.Run{Workload: r.Workload, Streams: r.Streams, Wanted: map[string]bool{}})
+}
+
+// LatenciesOf returns the latencies of a simulation.
+func LatenciesOf(out *sim.Outcomes) Latencies {
+	l := Latencies{make([]float64, len(out.Arrival)), make([]float64, len(out.Arrival))}
+	for i, at := range out.Arrival {
+		l.TTFT[i], l.E2E[i] = out.FirstToken[i]-at, out.Finish[i]-at
+	}
+	return l
+}
+
+// Cutoff returns the moment at which only the given share of the measured requests was still to finish.
+// It is NaN if none had finished by then.
+func (r Run) Cutoff(holdout float64) float64 {
+	var finishes []float64
+	for i, e2e := range r.Measured.E2E {
+		if !math.IsNaN(e2e) {
+			finishes = append(finishes, r.Sent[i]+e2e)
+		}
+	}
+	slices.Sort(finishes)
+	done := int(math.Round((1 - holdout) * float64(len(finishes))))
+	if done < 1 {
+		return math.NaN()
+	}
+	return finishes[done-1]
+}
+
+// Until returns the run as an observer knew it at some moment: later measurements are missing, and so are the requests
+// that had not been sent.
+func (r Run) Until(moment float64) Run {
+	n := 0
+	for n < len(r.Sent) && r.Sent[n] <= moment {
+		n++
+	}
+	known := func(latencies []float64) []float64 {
+		kept := slices.Clone(latencies[:n])
+		for i, x := range kept {
+			if r.Sent[i]+x > moment {
+				kept[i] = math.NaN()
+			}
+		}
+		return kept
+	}
+	r.Measured = Latencies{known(r.Measured.TTFT), known(r.Measured.E2E)}
+	r.Sent, r.Workload = r.Sent[:n], head(r.Workload, n)
+	return r
+}
+
+// lastObserved returns the moment of the latest measurement.
+func (r Run) lastObserved() float64 {
+	last := math.Inf(-1)
+	for i, sent := range r.Sent {
+		for _, x := range [...]float64{r.Measured.TTFT[i], r.Measured.E2E[i]} {
+			if sent+x > last {
+				last = sent + x
+			}
+		}
+	}
+	return last
+}
+
+// head returns the first n requests of a workload.
+func head(w *sim.Workload, n int) *sim.Workload {
+	h := *w
+	h.Arrival, h.Input, h.Output = w.Arrival[:n], w.Input[:n], w.Output[:n]
+	if w.Tenant != nil {
+		h.Tenant = w.Tenant[:n]
+	}
+	if w.Priority != nil {
+		h.Priority = w.Priority[:n]
+	}
+	if p := w.Prefixes; p.Offsets != nil {
+		h.Prefixes = traces.Prefixes{IDs: p.IDs, Offsets: p.Offsets[:n+1], BlockTokens: p.BlockTokens}
+	}
+	return &h
+}
+
+// covered returns the largest steps of a replay.
+func (r Run) covered(c latency.Coefficients) (latency.Range, error) {
+	system, err := r.System(c)
+	if err != nil {
+		return latency.Range{}, err
+	}
+	simulator := system.NewSimulator()
+	if _, err := simulator.Simulate(sim.Run{Workload: r.Workload, Streams: r.Streams}); err != nil {
+		return latency.Range{}, err
+	}
+	if s, ok := simulator.(interface{ Seen() latency.Range }); ok {
+		return s.Seen(), nil
+	}
+	return latency.Range{}, errors.New("the simulator does not report the size of its steps")
+}
