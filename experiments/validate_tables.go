@@ -23,8 +23,8 @@ func accuracyTable(parts []scoredPart) report.Table {
 	}
 	return report.Table{
 		Name: "accuracy", Title: "Mean absolute error of the mean, median, p90, p95 and p99", Use: report.Display, Rows: len(parts),
-		Caption: "A request met a queue if, when it reached the real server, two or more were without a first token, " +
-			"one of them for over 20 times the median time per output token.",
+		Caption: "A request met a queue if, when it reached the real server, an earlier one was still over 10 steps " +
+			"(median times per output token) from its first token.",
 		Columns: append(columns, report.Text("overall", func(i int) string { return errorPercent(parts[i].Mean()) })),
 	}
 }

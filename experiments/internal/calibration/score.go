@@ -110,25 +110,20 @@ func (r Run) Measurements() int {
 	return n
 }
 
-// queueSteps is how many typical steps a request must have waited for there to be a queue.
-const queueSteps = 20
+// queueSteps is how many typical steps of prefill must lie ahead of a request for there to be a queue.
+const queueSteps = 10
 
-// Queued reports, for each request, whether a queue had formed on the real server when it arrived: two or more requests
-// were without a first token, one of them for over queueSteps median times per output token. The request's own
-// latency plays no part, since choosing by it would bias the errors.
+// Queued reports, for each request, whether a queue had formed on the real server when it arrived: an earlier request
+// was still more than queueSteps median times per output token from its first token. The request's own latency plays
+// no part, since choosing by it would bias the errors.
 func (r Run) Queued() []bool {
-	patience := queueSteps * r.typicalStep()
+	patience, cleared := queueSteps*r.typicalStep(), math.Inf(-1)
 	queued := make([]bool, len(r.Sent))
-	waiting := func(j int, at float64) bool { return r.Sent[j]+r.Measured.TTFT[j] > at }
-	oldest, second := 0, 1 // the first two requests that still wait; both only move on
 	for i, at := range r.Sent {
-		for oldest < i && !waiting(oldest, at) {
-			oldest++
+		queued[i] = cleared-at > patience
+		if first := at + r.Measured.TTFT[i]; first > cleared {
+			cleared = first
 		}
-		for second = max(second, oldest+1); second < i && !waiting(second, at); {
-			second++
-		}
-		queued[i] = second < i && at-r.Sent[oldest] > patience
 	}
 	return queued
 }

@@ -1,0 +1,122 @@
+package experiments
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"harness/experiments/internal/calibration"
+	"harness/experiments/study"
+	"harness/sim/latency"
+	"harness/stats/testenv"
+)
+
+func measuredStudy(t *testing.T, name string, set ...string) *study.Study {
+	t.Helper()
+	s, err := LoadMeasured(testenv.Data(t, "measured/"+name+"/study.yaml"), study.Options{Set: set})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func fittedTo(t *testing.T, holdout float64, studies ...*study.Study) *fittedModel {
+	t.Helper()
+	m, err := fitModel(t.Context(), studies, CalibrateOptions{Holdout: holdout, Jobs: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func TestHalfARunPredictsTheWhole(t *testing.T) {
+	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006} {
+		if got := fittedTo(t, 0.5, measuredStudy(t, name)).Errors[0].Overall; !(got > 0 && got <= limit) {
+			t.Errorf("%s: error = %g, want at most %g", name, got, limit)
+		}
+	}
+}
+
+// A trace from which the later measurements were deleted must give the very same step times as a holdout.
+func TestHoldoutSeesNothingLater(t *testing.T) {
+	const name = "pro6000-llama8b"
+	held := fittedTo(t, 0.8, measuredStudy(t, name))
+	data, err := os.ReadFile(testenv.Data(t, "measured/"+name+"/trace.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var masked bytes.Buffer
+	for line := range bytes.Lines(data) {
+		var row map[string]json.RawMessage
+		if err := json.Unmarshal(line, &row); err != nil {
+			t.Fatal(err)
+		}
+		arrival, _ := strconv.ParseFloat(string(row["arrival_s"]), 64)
+		for _, key := range []string{"ttft_s", "e2e_s"} {
+			if x, _ := strconv.ParseFloat(string(row[key]), 64); arrival+x > held.runs[0].cutoff {
+				delete(row, key)
+			}
+		}
+		if err := json.NewEncoder(&masked).Encode(row); err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, masked.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := fittedTo(t, 0, measuredStudy(t, name, "workload.trace="+strconv.Quote(path))); got.Coefficients != held.Coefficients {
+		t.Errorf("the cut trace gives %+v, the holdout %+v", got.Coefficients, held.Coefficients)
+	}
+}
+
+func replayedWith(t *testing.T, s *study.Study) *replayed {
+	t.Helper()
+	measured, err := newMeasuredRun(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &replayed{measuredRun: measured}
+	if err := r.play(r.cell.System); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestRunsWithoutPreemptionPredictOneWithIt(t *testing.T) {
+	m := fittedTo(t, 0, measuredStudy(t, "rtx4090-qwen7b-c96"), measuredStudy(t, "rtx4090-qwen7b-c128"))
+	r := replayedWith(t, measuredStudy(t, "rtx4090-qwen7b-c160", withLatency(m.runs[0].study, m.Coefficients)))
+	if n := r.preemptions(); math.Abs(float64(n)-37) > 3.7 {
+		t.Errorf("%d preemptions, and the server counted 37", n)
+	}
+	for metric, pair := range r.Score(r.simulated, nil) {
+		if _, _, e := pair.Figure(0); !(math.Abs(e) <= 0.08) {
+			t.Errorf("mean %s is off by %g", calibration.Metrics[metric], e)
+		}
+	}
+}
+
+// The presets must follow the engine: if this fails, calibrate them again as docs/accuracy.md says.
+func TestPresetsReproduceTheirRuns(t *testing.T) {
+	if len(latency.Presets()) == 0 {
+		t.Fatal("there are no presets")
+	}
+	for _, name := range latency.Presets() {
+		path := filepath.Join(testenv.Root(t), "sim", "latency", "presets", name+".yaml")
+		preset, err := latency.Preset(name)
+		if err != nil || preset.Coefficients.ColdStart != 0 || !slices.Contains(latency.GPUs(), preset.Hardware.GPU.Name) {
+			t.Fatalf("%s: %+v, %v", name, preset, err)
+		}
+		for _, stored := range preset.Errors {
+			r := replayedWith(t, measuredStudy(t, stored.Run, "engine.latency="+strconv.Quote(path)))
+			if got := r.Score(r.simulated, nil).Mean(); !(math.Abs(got-stored.Overall) < 0.002) {
+				t.Errorf("%s on %s: error = %g, and the file says %g", name, stored.Run, got, stored.Overall)
+			}
+		}
+	}
+}
