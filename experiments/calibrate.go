@@ -167,7 +167,9 @@ func (m *fittedModel) add(ctx context.Context, s *study.Study) (*replayed, error
 		return nil, s.Errorf("engine.latency", "names another GPU or model than an earlier run; calibrate each pair by itself")
 	}
 	m.Hardware = cmp.Or(m.Hardware, hardware)
-	m.KVCacheTokens = cmp.Or(m.KVCacheTokens, config.NumGPUBlocks*cmp.Or(config.BlockSize, 16))
+	if m.KVCacheTokens == 0 && config.NumGPUBlocks > 0 {
+		m.KVCacheTokens, m.MemoryUtilization = config.NumGPUBlocks*cmp.Or(config.BlockSize, 16), config.GPUMemoryUtilization
+	}
 	var assumed []string
 	for _, key := range []string{"max_num_seqs", "max_num_batched_tokens"} {
 		if !s.Has("engine."+key) && (config.Version == "" || hardware.GPU.Name == "") {

@@ -122,6 +122,9 @@ func describeReplays(doc *report.Document, runs []*replayed) {
 
 		describe(doc, r.study, []*study.Cell{r.cell})
 		doc.Warnings = addNew(doc.Warnings, r.out.Warnings...)
+		if r.fitted { // a study that names its hardware was built on the roofline
+			doc.Warnings = slices.DeleteFunc(doc.Warnings, func(w stats.Warning) bool { return w.Code == "uncalibrated" })
+		}
 		inputs, studies = addNew(inputs, doc.Manifest.Inputs...), append(studies, r.settings())
 		if lost := len(r.Sent) - r.finished(); lost > 0 {
 			doc.Warnings = append(doc.Warnings, stats.Warning{

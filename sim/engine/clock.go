@@ -31,16 +31,18 @@ func (r *Replica) tick(moment float64) int64 {
 
 // stepTimer is the formula of [latency.Coefficients] in ticks.
 type stepTimer struct {
-	step, token, pastKnee, prefill, attention float64
-	knee                                      int
-	context                                   int64 // whole, which makes a stretch of decodes an exact series
-	longestContext                            int64 // beyond it the product with context could overflow
+	step, token, pastKnee, prefill, mixed, attention float64
+	knee                                             int
+	context                                          int64 // whole, which makes a stretch of decodes an exact series
+	coldStart                                        int64 // added to a replica's first step
+	longestContext                                   int64 // beyond it the product with context could overflow
 }
 
 func newStepTimer(c latency.Coefficients) stepTimer {
 	t := stepTimer{
 		step: c.Step * ticksPerSecond, token: c.Token * ticksPerSecond, pastKnee: c.TokenPastKnee * ticksPerSecond,
 		prefill: c.PrefillToken * ticksPerSecond, attention: c.Attention * ticksPerSecond, knee: c.Knee,
+		mixed: c.MixedContext * ticksPerSecond, coldStart: int64(min(c.ColdStart*ticksPerSecond+0.5, longestStep)),
 		context: int64(min(c.Context*ticksPerSecond+0.5, longestStep)),
 	}
 	if t.knee <= 0 {
@@ -56,7 +58,7 @@ func (t *stepTimer) ticks(tokens, prefillTokens int, context int64, attention fl
 	// The conversions keep a compiler from fusing operations, which would make results depend on the processor.
 	sum := t.step + float64(t.token*float64(below)) + float64(t.pastKnee*float64(tokens-below))
 	if prefillTokens > 0 {
-		sum += float64(t.prefill*float64(prefillTokens)) + float64(t.attention*attention)
+		sum += float64(t.prefill*float64(prefillTokens)) + float64(t.attention*attention) + float64(t.mixed*float64(context))
 	}
 	if !(sum < longestStep) || context > t.longestContext {
 		return longestStep

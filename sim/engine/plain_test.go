@@ -157,6 +157,9 @@ func (p *plain) pass() bool {
 		}
 	}
 	p.busyUntil = max(p.now, p.busyUntil) + p.times.Time(shape)
+	if len(p.steps) == 0 {
+		p.busyUntil += p.times.ColdStart
+	}
 	p.batch.end = p.busyUntil
 	p.inFlight = append(p.inFlight, p.batch)
 	p.steps = append(p.steps, fmt.Sprint(p.batch.end, listed))

@@ -33,6 +33,7 @@ func drawCase(t *rapid.T) (*engine.Engine, sim.Run) {
 		MaxEvictionsPerStep: new(oneOf(r, 0, 1, 3, settings.Unlimited)),
 		Latency: oneOf(r, constant(0.25), latency.Config{Coefficients: latency.Coefficients{
 			Step: 0x1p-4, Token: 0x1p-9, Knee: 6, TokenPastKnee: 0x1p-7, PrefillToken: 0x1p-10, Context: 0x1p-12, Attention: 0x1p-14,
+			MixedContext: 0x1p-11, ColdStart: 0x1p-3,
 			Intake: oneOf(r, 0, 0.375), Delivery: oneOf(r, 0, 0.125),
 		}}),
 	}

@@ -74,6 +74,9 @@ func (r *Replica) launch() {
 		}
 	}
 	length := r.timer.ticks(decodes+prefillTokens, prefillTokens, context, attention)
+	if r.composed == 0 {
+		length += r.timer.coldStart
+	}
 	start := r.lastEnd
 	if length >= longestStep || start > longestBusy {
 		r.err = settings.Errorf("engine", "a step would last a day, or the engine would be busy for a year without a pause, "+

@@ -17,13 +17,14 @@ const FormatVersion = 1
 
 // A Calibration is the content of a latency.yaml: step times fitted to measured runs.
 type Calibration struct {
-	FormatVersion int          `yaml:"format_version" doc:"The version of this file's format."`
-	Coefficients  Coefficients `yaml:"coefficients" doc:"The fitted step times."`
-	Covered       *Range       `yaml:"covered" doc:"The largest steps among those fitted."`
-	Hardware      Deployment   `yaml:"hardware" doc:"What the runs were measured on, if known."`
-	KVCacheTokens int          `yaml:"kv_cache_tokens" min:"0" doc:"The KV pool of the measured server, in tokens."`
-	Errors        []RunError   `yaml:"errors" doc:"How well each measured run is reproduced."`
-	Warnings      []Caveat     `yaml:"warnings" doc:"Doubts that every result from these step times carries."`
+	FormatVersion     int          `yaml:"format_version" doc:"The version of this file's format."`
+	Coefficients      Coefficients `yaml:"coefficients" doc:"The fitted step times."`
+	Covered           *Range       `yaml:"covered" doc:"The largest steps among those fitted."`
+	Hardware          Deployment   `yaml:"hardware" doc:"What the runs were measured on, if known."`
+	KVCacheTokens     int          `yaml:"kv_cache_tokens" min:"0" doc:"The KV pool of the measured server, in tokens."`
+	MemoryUtilization float64      `yaml:"gpu_memory_utilization" above:"0" max:"1" default:"0.9" doc:"The measured server's setting, which gave that pool."`
+	Errors            []RunError   `yaml:"errors" doc:"How well each measured run is reproduced."`
+	Warnings          []Caveat     `yaml:"warnings" doc:"Doubts that every result from these step times carries."`
 }
 
 // A RunError says how far a simulation is from one measured run. Each error is a fraction: the mean absolute relative

@@ -30,6 +30,11 @@ func (d deployment) memory() *memory {
 	}
 }
 
+// learnReserved replaces the assumed reserve by the one that gives a measured pool. The half token absorbs rounding.
+func (m *memory) learnReserved(tokens int, utilization float64) {
+	m.reserved = m.total*utilization - m.weights - (float64(tokens)+0.5)*m.perToken
+}
+
 // free returns the bytes left for the KV cache.
 func (m *memory) free(utilization float64) (float64, error) {
 	left := m.total*utilization - m.weights - m.reserved
@@ -52,6 +57,7 @@ func (m *memory) refusal(utilization, left float64) error {
 //
 //	(memory·utilization - weights - reserved) / bytes per block
 //
+// A calibration's measured pool sets the reserve.
 // Without a GPU and a language model it is the pool of the calibrated server, or else 0, which means unknown.
 // The error for a model that leaves no room gives the sums.
 func (m *Model) Blocks(blockSize int, memoryUtilization float64) (int, error) {

@@ -79,6 +79,9 @@ func Resolve(c Config, readFile func(path string) ([]byte, error)) (*Model, erro
 	switch {
 	case calibration != nil:
 		base, m.Covered, m.measuredPool = calibration.Coefficients, calibration.Covered, calibration.KVCacheTokens
+		if complete && m.measuredPool > 0 && c.ReservedGiB == 0 && c.GPU.MemoryGiB == 0 {
+			m.memory.learnReserved(m.measuredPool, cmp.Or(calibration.MemoryUtilization, 0.9))
+		}
 		for _, w := range calibration.Warnings {
 			m.Warnings = append(m.Warnings, stats.Warning(w))
 		}

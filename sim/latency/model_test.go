@@ -28,7 +28,7 @@ func files(path string) ([]byte, error) {
 		"future.yaml":  "format_version: 2\nnew_key: 1\n",
 		"study.yaml":   "{}",
 		"latency.yaml": "format_version: 1\ncoefficients: {step_s: 0.01, token_s: 0.001}\nkv_cache_tokens: 1600\n",
-		"h100.yaml":    "format_version: 1\ncoefficients: {step_s: 0.01}\nhardware: {gpu: h100, model: llama-3.1-8b}\n",
+		"h100.yaml":    "format_version: 1\ncoefficients: {step_s: 0.01}\nhardware: {gpu: h100, model: llama-3.1-8b}\nkv_cache_tokens: 3200\n",
 	}[path]
 	if !ok {
 		return nil, fs.ErrNotExist
@@ -119,6 +119,7 @@ func TestExpertsAreReadAsTheBatchGrows(t *testing.T) {
 func TestBlocks(t *testing.T) {
 	for text, want := range map[string]int{
 		"{gpu: {name: a100, memory_gib: 25}, model: llama-2-7b, reserved_gib: 2.945}": 896, // 22.5 - 12.551 - 2.945 GiB of 8 MiB
+		"{file: h100.yaml}":    200,
 		"{step_s: 1}":          0,
 		"{file: latency.yaml}": 100,
 	} {

@@ -3,6 +3,7 @@ package calibration
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"harness/sim/latency"
 	"harness/stats"
@@ -23,6 +24,7 @@ type probe struct {
 	run      string // the flags of `vllm bench serve` that would measure it
 }
 
+// probes returns first the one that tells the cost of a request from that of its context.
 func probes(r latency.Range) []probe {
 	sequences := max(r.Sequences, 1)
 	context := max(r.ContextTokens/sequences, 16)
@@ -33,10 +35,14 @@ func probes(r latency.Range) []probe {
 	prefill := func(n int) latency.Batch {
 		return latency.Batch{Tokens: n, PrefillTokens: n, Pairs: float64(n) * float64(n) / 2}
 	}
+	other := "much shorter requests: " + flags(short/2, short, sequences)
+	if context < 400 {
+		other = "much longer requests: " + flags(8*context, 128, sequences)
+	}
 	return []probe{
 		{
 			latency.Batch{Tokens: sequences, Context: sequences * short}, "a full batch of short requests",
-			"token_s from context_s", "much shorter requests: " + flags(short/2, short, sequences),
+			"token_s from context_s", other,
 		},
 		{
 			latency.Batch{Tokens: 1, Context: context}, "a request that decodes alone",
@@ -57,7 +63,18 @@ func probes(r latency.Range) []probe {
 // It refits with each probe's time held above and below the best model's, which is a profile likelihood.
 func (s *search) ambiguities(best trial, covered latency.Range) ([]stats.Warning, error) {
 	var warnings []stats.Warning
-	for _, p := range probes(covered) {
+	warn := func(p probe, because string) {
+		warnings = append(warnings, stats.Warning{
+			Code: "unidentified", Detail: "the measured runs cannot tell " + p.confused + ": " + because,
+			Remedy: "calibrate again, adding a run with " + p.run,
+		})
+	}
+	all := probes(covered)
+	if s.sameLengths() { // the batch's context is then a fixed multiple of its size
+		warn(all[0], "their requests are all about equally long")
+		all = all[1:]
+	}
+	for _, p := range all {
 		fitted := best.coefficients().Time(p.batch)
 		for _, factor := range []float64{rivalFactor, 1 / rivalFactor} {
 			pinned := *s
@@ -70,15 +87,22 @@ func (s *search) ambiguities(best trial, covered latency.Range) ([]stats.Warning
 				return nil, err
 			}
 			if rival.misfit < best.misfit*(1+rivalMargin) && math.Abs(pinned.pin(rival.point)) < 3*pinWidth {
-				warnings = append(warnings, stats.Warning{
-					Code: "unidentified",
-					Detail: fmt.Sprintf("the measured runs cannot tell %s: other coefficients fit as well, and differ by 20%% on %s",
-						p.confused, p.what),
-					Remedy: "calibrate again, adding a run with " + p.run,
-				})
+				warn(p, "other coefficients fit as well, and differ by 20% on "+p.what)
 				break
 			}
 		}
 	}
 	return warnings, nil
+}
+
+// sameLengths reports whether the mean contexts of the middle 90% of all requests lie within a factor of 1.5.
+func (s *search) sameLengths() bool {
+	var contexts []float64
+	for _, t := range s.targets {
+		for i, input := range t.Workload.Input {
+			contexts = append(contexts, float64(input)+float64(t.Workload.Output[i])/2)
+		}
+	}
+	slices.Sort(contexts)
+	return stats.Quantile(contexts, 0.95) < 1.5*stats.Quantile(contexts, 0.05)
 }
