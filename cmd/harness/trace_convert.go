@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments/report"
+	"harness/experiments/study"
 	"harness/traces"
 	"harness/traces/tracefile"
 )
@@ -20,6 +22,7 @@ func (a *app) traceConvert() *cli.Command {
 		Usage:     "write a trace in another format",
 		ArgsUsage: "IN... OUT",
 		Description: `The format of IN is recognised from its content; several files are read as one trace.
+IN may also be builtin:NAME or pulled:NAME.
 OUT ends in .csv, .jsonl, .json, .parquet or .arrow, and then in .gz or .zst to compress it.
 --set takes the keys with which a study's workload reads and filters a trace.
 
@@ -54,14 +57,25 @@ func (a *app) convertTrace(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(jobs(cmd), runtime.NumCPU()))) // tokens are counted on all that Go may use
-	t, err := tracefile.Load(ctx, inputs, options, func(done, total int64) { a.progress.update("reading the trace", done, total) })
+	t, err := study.LoadTrace(ctx, inputs, options, a.progress.update)
 	if err != nil {
 		return err
 	}
 	if err := tracefile.Write(out, t, format); err != nil {
 		return err
 	}
+	if isStream(out, a.stdout) {
+		a.stdout = a.stderr // the summary must not end up in the trace
+	}
 	return a.show(cmd, "", conversion(t, out, format))
+}
+
+// isStream reports whether path names what w writes to, as /dev/stdout does.
+func isStream(path string, w io.Writer) bool {
+	file, _ := w.(*os.File)
+	open, err := file.Stat() // a nil file gives an error
+	named, pathErr := os.Stat(path)
+	return err == nil && pathErr == nil && os.SameFile(open, named)
 }
 
 // protectInputs refuses to replace an input, or what may be one: `convert *.csv` takes the last file for OUT.

@@ -2,6 +2,7 @@ package tracefile_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"io"
 	"strings"
@@ -69,6 +70,7 @@ func TestParquetOfOtherPrograms(t *testing.T) {
 	ids := schema.MustGroup(schema.ListOf(schema.NewInt64Node("prefix_ids", optional, -1), optional, -1))
 	root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{
 		stamp, schema.NewInt64Node("input_tokens", optional, -1), schema.NewInt64Node("output_tokens", optional, -1), ids,
+		schema.NewInt64Node("e2e_s", optional, -1),
 	}, -1))
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root)
@@ -79,6 +81,7 @@ func TestParquetOfOtherPrograms(t *testing.T) {
 	}{
 		{[]int64{1.7e12, 1.7e12 + 1250, 1.7e12 + 3600500}, all, nil}, {[]int64{1000, 20, 1234}, all, nil}, {[]int64{5, 7, 9}, all, nil},
 		{[]int64{8, 9}, []int16{0, 3, 3, 1}, []int16{0, 0, 1, 0}}, // null, [8, 9], []
+		{[]int64{1500, 250, 1}, all, nil},                         // milliseconds, which only the stored Arrow schema says
 	} {
 		chunk, err := group.NextColumn()
 		if err == nil {
@@ -88,10 +91,12 @@ func TestParquetOfOtherPrograms(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := w.Close(); err != nil {
+	described := strings.TrimSuffix(foreignStream(t, "1", foreignRows), "\xff\xff\xff\xff\x00\x00\x00\x00")
+	if err := errors.Join(w.AppendKeyValueMetadata("ARROW:schema", base64.StdEncoding.EncodeToString([]byte(described))), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	want := cleanTable()
+	want.E2E = []float64{1.5, 0.25, 0.001}
 	want.Prefixes = traces.Prefixes{IDs: []uint64{8, 9}, Offsets: []int{0, 0, 2, 2}}
 	checkSame(t, load(t, traces.Options{}, save(t, out.String())), want)
 }

@@ -37,6 +37,13 @@ func TestMooncakeKeepsIDsOf64BitsWhateverTheirCount(t *testing.T) {
 	})
 }
 
+func TestAConversationColumnDoesNotMakeMooncakeBailian(t *testing.T) {
+	got := load(t, traces.Options{}, save(t, `{"timestamp":1500,"input_length":9,"output_length":1,"hash_ids":[1],"conversation":"a","chat_id":1}`))
+	if got.Arrival[0] != 1.5 || got.Conversation.At(0) != "a" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestBailianIsInSecondsAndJoinsTurnsInAnyOrder(t *testing.T) {
 	var text strings.Builder
 	for _, r := range [][3]int{{9, 7, 4}, {7, 1, 3}, {1, -1, 1}, {2, -1, 2}} {

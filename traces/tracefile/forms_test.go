@@ -170,6 +170,10 @@ func TestAmbiguousFilesNameTheOptionThatSettlesThem(t *testing.T) {
 			before: traces.Options{Columns: map[string]string{"input_tokens": "in", "output_tokens": "out"}},
 			after:  traces.Options{Columns: map[string]string{"input_tokens": "in", "output_tokens": "out"}, Format: "burstgpt"}, last: 90,
 		},
+		"native prefix ids do not make Mooncake": {
+			content: `{"timestamp":2,"input_length":9,"output_length":3,"prefix_ids":[1]}`, message: "time_unit",
+			after: traces.Options{TimeUnit: "s"}, last: 2,
+		},
 		"decimal comma": {
 			content: "arrival_s;input_tokens;output_tokens\n1,234;1;1\n", message: "decimal",
 			after: traces.Options{Decimal: "comma"}, last: 1.234,

@@ -57,7 +57,7 @@ func layouts() []layout {
 			model: "Model", logType: "Log Type", conversation: "Session ID", e2e: "Elapsed time",
 		}},
 		{name: "azure", columns: [fieldCount]string{arrival: "TIMESTAMP", input: "ContextTokens", output: "GeneratedTokens"}},
-		{name: "bailian", timeUnit: "s", blockTokens: 16, marks: []field{conversation, parentChat}, columns: [fieldCount]string{
+		{name: "bailian", timeUnit: "s", blockTokens: 16, marks: []field{parentChat}, columns: [fieldCount]string{
 			arrival: "timestamp", input: "input_length", output: "output_length",
 			prefixIDs: "hash_ids", conversation: "chat_id", parentChat: "parent_chat_id", logType: "type",
 		}},
@@ -76,7 +76,7 @@ func layouts() []layout {
 		}},
 		{name: "native", timeless: true, columns: [fieldCount]string{
 			arrival: "arrival_s|arrival_ms|arrival_us|arrival_ns|arrival_time_s|arrival_time_ms|timestamp_s|timestamp_ms|timestamp_us|" +
-				"timestamp_ns|time_s|time_ms|arrival|arrival_time|timestamp|datetime|created_at|time",
+				"timestamp_ns|arrival|arrival_time|timestamp|datetime|created_at|time",
 			input:  "input_tokens|prompt_tokens|input_length|input_len|prompt_len",
 			output: "output_tokens|completion_tokens|output_length|output_len",
 			tenant: "tenant", conversation: "conversation", priority: "priority", model: "model", logType: "log_type",
@@ -93,6 +93,12 @@ type binding struct {
 }
 
 func (b *binding) has(f field) bool { return b.found[f].Index >= 0 }
+
+// hasOwn reports whether a field is there under the layout's first name for it.
+func (b *binding) hasOwn(f field) bool {
+	name, _, _ := strings.Cut(b.columns[f], "|")
+	return b.has(f) && textfile.Fold(b.found[f].Name) == textfile.Fold(name)
+}
 
 func (y layout) bind(names, folded []string, mapping map[string]string) binding {
 	b := binding{layout: y}
@@ -153,8 +159,8 @@ func recognise(names []string, o traces.Options) (binding, bool) {
 	for _, y := range slices.Backward(all[:len(all)-1]) {
 		b := y.bind(names, folded, o.Columns)
 		// A column called timestamp does not make a format, and must not bring a format's time unit with it.
-		ownLengths := b.has(input) && !b.mapped[input] || b.has(output) && !b.mapped[output]
-		if ownLengths && (y.marks == nil || slices.ContainsFunc(y.marks, b.has)) && b.score() >= best.score() {
+		ownLengths := b.hasOwn(input) || b.hasOwn(output)
+		if ownLengths && (y.marks == nil || slices.ContainsFunc(y.marks, b.hasOwn)) && b.score() >= best.score() {
 			best = b
 		}
 	}
@@ -232,12 +238,11 @@ func unitInName(name string) unit {
 
 // arrivalUnit returns the zero unit when nothing says what the times are in.
 func (b *binding) arrivalUnit(option string) unit {
-	name := b.found[arrival].Name
 	switch {
 	case option != "":
 		return unitNamed(option)
-	case textfile.Fold(name) == textfile.Fold(b.columns[arrival]):
+	case b.timeUnit != "" && b.hasOwn(arrival):
 		return unitNamed(b.timeUnit)
 	}
-	return unitInName(name)
+	return unitInName(b.found[arrival].Name)
 }

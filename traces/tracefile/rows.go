@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/traces"
 	"harness/traces/textfile"
 	"harness/traces/tracefile/internal/cells"
 	"harness/traces/tracefile/internal/dates"
@@ -40,13 +41,13 @@ func (l *loader) readRows(table cells.Reader) error {
 	var recorded recording
 	var blocks blockEvidence
 	for rows := 0; ; rows++ {
-		err := table.Next(r.values[:])
-		if errors.Is(err, io.EOF) && rows == 0 {
-			return l.errorf(table.Line(), "", "the file has a header and no rows")
-		} else if errors.Is(err, io.EOF) {
+		if err := table.Next(r.values[:]); err != nil {
+			if !errors.Is(err, io.EOF) {
+				return err
+			} else if rows == 0 {
+				return l.errorf(table.Line(), "", "the file has a header and no rows")
+			}
 			break
-		} else if err != nil {
-			return err
 		}
 		l.origin.Rows++
 		kind := r.parse()
@@ -88,6 +89,11 @@ func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {
 	l.setFormat(b.name)
 	if b.name == "burstgpt" && b.has(e2e) && !b.mapped[e2e] {
 		l.note("BurstGPT's " + b.found[e2e].Name + " is read as the measured end-to-end latency.")
+	}
+	for f, native := range traces.ColumnNames() {
+		if b.name == "native" && b.has(field(f)) && !b.mapped[f] && !b.hasOwn(field(f)) {
+			l.note("The column " + b.found[f].Name + " gives " + native + ".")
+		}
 	}
 	if !b.has(arrival) {
 		l.note("The trace has lengths only: none of its columns (" + listNames(names) + ") is known to hold arrival times.")

@@ -22,7 +22,7 @@ type arrowSource struct {
 	rows    int64 // in the file
 }
 
-func openArrow(data *io.SectionReader, isFile bool) (_ source, version string, err error) {
+func openArrow(data *io.SectionReader, isFile bool) (_ *arrowSource, version string, err error) {
 	rows, err := vetArrow(data, isFile)
 	if err != nil {
 		return nil, "", err
@@ -107,7 +107,7 @@ func (c *cell) fromArrow(name string, column arrow.Array, row int) (cells.Value,
 	case *array.Timestamp:
 		return instant(int64(a.Value(row)), perSecond(a.DataType().(*arrow.TimestampType).Unit)), nil
 	case *array.Duration:
-		return cells.Value{Kind: cells.Seconds, Float: float64(a.Value(row)) / float64(perSecond(a.DataType().(*arrow.DurationType).Unit))}, nil
+		return duration(int64(a.Value(row)), perSecond(a.DataType().(*arrow.DurationType).Unit)), nil
 	case *array.Dictionary:
 		return c.fromArrow(name, a.Dictionary(), a.GetValueIndex(row))
 	case array.ListLike:

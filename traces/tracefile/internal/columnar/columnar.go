@@ -161,6 +161,10 @@ func (c *cell) string(s string) cells.Value {
 
 func float(x float64) cells.Value { return cells.Value{Kind: cells.Float, Float: x} }
 
+func duration(ticks, perSecond int64) cells.Value {
+	return cells.Value{Kind: cells.Seconds, Float: float64(ticks) / float64(perSecond)}
+}
+
 // instant takes a count of ticks since 1970.
 func instant(ticks, perSecond int64) cells.Value {
 	return cells.Value{Kind: cells.Instant, Unix: ticks / perSecond, Nanos: int32(ticks % perSecond * (1e9 / perSecond))}

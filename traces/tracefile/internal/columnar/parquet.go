@@ -1,10 +1,13 @@
 package columnar
 
 import (
+	"bytes"
+	"encoding/base64"
 	"errors"
 	"io"
 	"math"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -14,6 +17,7 @@ import (
 
 type parquetSource struct {
 	reader  *file.Reader
+	ticks   map[string]int64
 	columns []cells.Column
 	cursors []cursor
 	group   int   // the next row group
@@ -39,7 +43,32 @@ func openParquet(data *io.SectionReader) (_ source, version string, err error) {
 	if rows != reader.NumRows() {
 		return nil, "", errors.New("its counts of rows disagree")
 	}
-	return &parquetSource{reader: reader}, version, nil
+	return &parquetSource{reader: reader, ticks: durations(reader.MetaData().KeyValueMetadata().FindValue("ARROW:schema"))}, version, nil
+}
+
+// durations returns the ticks per second of each column of durations. Parquet stores those as bare integers, and only
+// the Arrow schema that data frames leave in the metadata tells them from seconds.
+func durations(encodedSchema *string) map[string]int64 {
+	if encodedSchema == nil {
+		return nil
+	}
+	const endMark = "\xff\xff\xff\xff\x00\x00\x00\x00"
+	message, _ := base64.StdEncoding.DecodeString(*encodedSchema)
+	if !bytes.HasPrefix(message, []byte(endMark[:4])) { // from before 2019
+		return nil
+	}
+	message = append(message, endMark...)
+	described, _, err := openArrow(io.NewSectionReader(bytes.NewReader(message), 0, int64(len(message))), false)
+	if err != nil { // a type that the library does not know must not cost the whole file
+		return nil
+	}
+	ticks := map[string]int64{}
+	for _, field := range described.schema.Fields() {
+		if duration, ok := field.Type.(*arrow.DurationType); ok {
+			ticks[field.Name] = perSecond(duration.Unit)
+		}
+	}
+	return ticks
 }
 
 func (s *parquetSource) share(rows int) float64 {
@@ -96,7 +125,7 @@ func (s *parquetSource) nextGroup() error {
 	group := s.reader.RowGroup(s.group)
 	s.group, s.left = s.group+1, group.NumRows()
 	for i, c := range s.columns {
-		if s.cursors[i] = (cursor{name: c.Name}); c.Index < 0 || s.left == 0 {
+		if s.cursors[i] = (cursor{name: c.Name, ticks: s.ticks[c.Name]}); c.Index < 0 || s.left == 0 {
 			continue
 		}
 		chunk, err := group.Column(c.Index)
@@ -115,6 +144,7 @@ func (s *parquetSource) nextGroup() error {
 type cursor struct {
 	cell
 	name              string
+	ticks             int64 // per second, for a column of durations
 	read              func() (entries int64, err error)
 	value             func(i int) cells.Value
 	integer           func(i int) int64 // nil unless the values are integers
@@ -193,6 +223,9 @@ func (c *cursor) meaning(logical schema.LogicalType) func(int) cells.Value {
 		return func(i int) cells.Value { return float(float64(c.integer(i)) / math.Pow10(int(t.Scale()))) }
 	case schema.DateLogicalType, schema.TimeLogicalType:
 		return nil
+	}
+	if c.ticks > 0 {
+		return func(i int) cells.Value { return duration(c.integer(i), c.ticks) }
 	}
 	if isUnsigned(logical) {
 		return func(i int) cells.Value { return c.unsigned(uint64(c.integer(i))) }

@@ -36,9 +36,10 @@ func NewBPE(maxWords int) *BPE {
 
 // Count returns the number of tokens, with no chat template or special tokens.
 func (b *BPE) Count(text []byte) (int, error) {
+	const longestWord = 1 << 20 // the tokenizer needs about 40 bytes per byte of a word; a cut adds a token or two
 	total, start := 0, 0
 	for i := 1; i <= len(text); i++ {
-		if i < len(text) && (text[i] != ' ' || text[i-1] <= ' ' || text[i-1] > '~') {
+		if i < len(text) && i-start < longestWord && (text[i] != ' ' || text[i-1] <= ' ' || text[i-1] > '~') {
 			continue
 		}
 		n, err := b.countWord(text[start:i])
