@@ -170,7 +170,11 @@ func (q *fitQuantity) verdict() string {
 	case p > 0.05:
 		judgement = fmt.Sprintf("The data are consistent with it (p = %s).", report.Format(p))
 	}
-	return strings.TrimSpace(fmt.Sprintf("For the %s, %s is %s, with KS %.3f. %s", q.words, best, fit.Describe(f.Distribution), f.KS, judgement))
+	distance := fmt.Sprintf("%.3f", f.KS)
+	if f.KS < 0.001 {
+		distance = "below 0.001"
+	}
+	return strings.TrimSpace(fmt.Sprintf("For the %s, %s is %s, with KS %s. %s", q.words, best, fit.Describe(f.Distribution), distance, judgement))
 }
 
 // missesVariance reports whether the chosen fit is a quarter off in 1 + CV². At a given mean that is proportional to
@@ -208,16 +212,31 @@ func (q *fitQuantity) warnings() (all []stats.Warning) {
 
 // warnOfDependence says what drawing each quantity on its own would lose.
 func warnOfDependence(d *report.Document, t *traces.Table) {
-	if traceSpan(t) > 0 {
-		if gaps := profile.MeasureGaps(t.Arrival); gaps.Dependent() {
-			d.Answer = append(d.Answer, "The gaps are autocorrelated, so independent draws from any fit will understate waiting: use arrivals: resample or replay.")
-			d.Warnings = append(d.Warnings, stats.Warning{
-				Code: "autocorrelated-gaps", Remedy: "use arrivals: resample or replay, which keep the bursts",
-				Detail: fmt.Sprintf("the gaps are autocorrelated (%.2f at lag 1, on a log scale), so independent draws understate waiting", gaps.Lags[0].Log),
-			})
-		}
+	if code, finding, evidence := lostBursts(t); code != "" {
+		d.Answer = append(d.Answer, "The "+finding+", so independent draws from any fit will understate waiting: use arrivals: resample or replay.")
+		d.Warnings = append(d.Warnings, stats.Warning{
+			Code: code, Remedy: "use arrivals: resample or replay, which keep the bursts",
+			Detail: fmt.Sprintf("the %s (%s), so independent draws understate waiting", finding, evidence),
+		})
 	}
 	if r := profile.MeasureLengths(t).Correlation; math.Abs(r) > max(0.2, 3/math.Sqrt(float64(t.Len()))) {
 		d.Notes = append(d.Notes, fmt.Sprintf("Input and output lengths are correlated (%.2f). Separate fits lose that; lengths: empirical keeps it.", r))
 	}
+}
+
+// lostBursts looks for dependence among the gaps: between neighbours, and then in slow changes of the rate, which
+// neighbours hardly show. The code is "" if it finds none.
+func lostBursts(t *traces.Table) (code, finding, evidence string) {
+	if traceSpan(t) == 0 {
+		return "", "", ""
+	}
+	gaps := profile.MeasureGaps(t.Arrival)
+	if gaps.Dependent() {
+		return "autocorrelated-gaps", "gaps are autocorrelated", fmt.Sprintf("%.2f at lag 1, on a log scale", gaps.Lags[0].Log)
+	}
+	if w, expected, ok := profile.ChangingRate(t.Arrival, fit.Resolution(t.Arrival), gaps); ok {
+		return "changing-rate", "rate changes over time", fmt.Sprintf("counts in windows of %s have a dispersion of %s, where independent gaps give about %s",
+			traceDuration(w.Width), report.Format(w.Dispersion), report.Format(expected))
+	}
+	return "", "", ""
 }

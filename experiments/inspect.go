@@ -138,13 +138,15 @@ func inspectArrivals(d *report.Document, t *traces.Table) {
 		clock, tracePercent(gaps.Tied), traceDuration(gaps.Longest)))
 	if tick > 0 && gaps.Tied > 0.5 {
 		d.Warnings = append(d.Warnings, coarseClockWarning(tick, gaps.Tied))
+	} else if tick > 0 && gaps.Tied > 0.1 {
+		d.Notes = append(d.Notes, "So many ties raise the gaps' CV² and lower their autocorrelation; the dispersion of counts is not affected.")
 	}
 	d.Sections = append(d.Sections, inspectRate(t, tick), inspectBursts(gaps, windows))
 }
 
 // clockReading writes a time so that it can be pasted into a filter.
 func clockReading(seconds float64) string {
-	return strconv.FormatFloat(math.Round(seconds*1e6)/1e6, 'f', -1, 64)
+	return strconv.FormatFloat(seconds, 'g', 15, 64)
 }
 
 // burstinessInWords judges by the counts, which a coarse clock does not distort.
@@ -153,27 +155,17 @@ func burstinessInWords(gaps profile.Gaps, windows []profile.Windows) string {
 	if r := gaps.Lags[0]; !math.IsNaN(r.Raw) {
 		facts = append(facts, fmt.Sprintf("gap autocorrelation %.2f (%.2f on a log scale)", r.Raw, r.Log))
 	}
-	verdict, dispersion := "Arrivals have", ""
-	for _, w := range windows {
-		if math.IsNaN(w.Dispersion) {
-			continue
-		}
-		// For Poisson counts the cube root of the dispersion is nearly normal, with variance 2 / 9(windows - 1).
-		beyondChance := math.Abs(math.Cbrt(w.Dispersion)-1) > 3.5*math.Sqrt(2/(9*float64(w.Count-1)))
-		switch {
-		case beyondChance && w.Dispersion > 1.5:
-			verdict = "Arrivals are bursty:"
-		case beyondChance && w.Dispersion < 1/1.5 && verdict != "Arrivals are bursty:":
-			verdict = "Arrivals are more even than chance:"
-		case dispersion != "" && verdict != "Arrivals have":
-			continue // keep the width that shows it
-		}
-		if dispersion == "" || w.Width <= 3600 {
-			dispersion = fmt.Sprintf("dispersion of counts %s in windows of %s", report.Format(w.Dispersion), traceDuration(w.Width))
+	// Show the most telling width: a bursty one before an even one, and then the widest up to an hour.
+	verdict, shown, strongest := "Arrivals have", -1, 0
+	for i, w := range windows {
+		strength := [...]int{1, 0, 2}[w.Compare(1, 1.5)+1]
+		if !math.IsNaN(w.Dispersion) && (shown < 0 || strength > strongest || strength == strongest && w.Width <= 3600) {
+			shown, strongest = i, strength
 		}
 	}
-	if dispersion != "" {
-		facts = append(facts, dispersion)
+	if shown >= 0 {
+		verdict = [...]string{verdict, "Arrivals are more even than chance:", "Arrivals are bursty:"}[strongest]
+		facts = append(facts, fmt.Sprintf("dispersion of counts %s in windows of %s", report.Format(windows[shown].Dispersion), traceDuration(windows[shown].Width)))
 	}
 	return verdict + " " + strings.Join(facts, ", ") + ". Poisson arrivals have a CV² and a dispersion of 1, and no autocorrelation."
 }

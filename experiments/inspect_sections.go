@@ -31,7 +31,7 @@ func inspectLengths(t *traces.Table, l profile.Lengths) report.Section {
 	}
 
 	tokens := figures.Axis{Label: "tokens", Log: true}
-	cumulative := figures.Panel{Title: "Distribution", X: tokens, Y: figures.Axis{Label: "share of requests with at most that", FromZero: true}}
+	cumulative := figures.Panel{Title: "Distribution", X: tokens, Y: figures.Axis{Label: "cumulative share of requests", FromZero: true}}
 	for i, spread := range spreads[:2] {
 		s := figures.Series{Name: names[i], Kind: figures.Line}
 		for step := range 501 {
@@ -115,7 +115,7 @@ func inspectBursts(gaps profile.Gaps, windows []profile.Windows) report.Section 
 		},
 	}}}
 
-	counts := figures.Series{Name: "counts", Kind: figures.LinePoints}
+	counts := figures.Series{Kind: figures.LinePoints}
 	for _, w := range windows {
 		if w.Dispersion > 0 {
 			counts.X, counts.Y = append(counts.X, w.Width), append(counts.Y, w.Dispersion)

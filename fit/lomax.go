@@ -73,7 +73,7 @@ func lomaxSums(p *points, scale float64) (logs, ratios float64) {
 }
 
 func errLomaxLimit() error {
-	return fmt.Errorf("%w: it rises towards the exponential's", ErrNoMaximum)
+	return fmt.Errorf("%w, and rises towards the exponential's", ErrNoMaximum)
 }
 
 // fitLomax maximises the profile likelihood of the scale, for which the best shape is 1 / mean(ln(1 + x/scale)).

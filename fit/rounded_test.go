@@ -52,6 +52,29 @@ func TestRoundedFitsRecoverTheLaw(t *testing.T) {
 	}
 }
 
+// The search works on merged points and finite differences; the likelihood that is reported uses neither.
+func TestRoundedFitsBeatTheirNeighbours(t *testing.T) {
+	for _, s := range []*Sample{
+		must(Gaps(clockTimes(Lognormal{2.5, 1.4}, 20000, 1))), must(Gaps(clockTimes(Weibull{0.3, 2}, 5000, 1))),
+		must(Counts(counts(Gamma{0.8, 800}, 20000, 1))), must(Counts(counts(Lognormal{7, 0.002}, 500, 1))),
+	} {
+		for _, f := range must(Rank(s)).Fits {
+			d := f.Distribution.(law)
+			for _, step := range []float64{-0.01, 0.01} {
+				neighbours := []law{d.Scaled(1 + step).(law), d.Scaled(1 + step/100).(law)}
+				if d.Family() != FamilyPareto { // whose coordinates do not start at d
+					neighbours = []law{s.around(d)(step, 0), s.around(d)(0, step)}
+				}
+				for _, other := range neighbours {
+					if height := s.logLikelihood(other, s.narrow); height > f.LogLikelihood+1e-3 {
+						t.Errorf("%s has %v, but %s has %v", Describe(d), f.LogLikelihood, Describe(other), height)
+					}
+				}
+			}
+		}
+	}
+}
+
 // Dropping the ties would lower this rate by 37%.
 func TestTiesKeepTheRateOfPoissonArrivals(t *testing.T) {
 	s := must(Gaps(clockTimes(Exponential{1}, 200000, 3)))

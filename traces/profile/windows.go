@@ -16,6 +16,22 @@ type Windows struct {
 	Quietest, Busiest Window // wherever they start; the earliest of equals
 }
 
+// Compare returns +1 if the dispersion is more than factor times the expected one, -1 if it is less than 1/factor of
+// it, and 0 if it is neither or chance could explain it. The cube root of the ratio is nearly normal, with a variance
+// of 2 / 9(Count - 1); beyond chance means beyond 3.5 standard deviations.
+func (w Windows) Compare(expected, factor float64) int {
+	ratio := w.Dispersion / expected
+	switch {
+	case !(math.Abs(math.Cbrt(ratio)-1) > 3.5*math.Sqrt(2/(9*float64(w.Count-1)))):
+		return 0
+	case ratio > factor:
+		return 1
+	case ratio < 1/factor:
+		return -1
+	}
+	return 0
+}
+
 // A Window holds the arrivals from its start, on the trace's clock, to just before its end.
 type Window struct {
 	From, To float64
@@ -41,6 +57,24 @@ func MeasureWindows(times []float64, tick float64) []Windows {
 		all = append(all, w)
 	}
 	return all
+}
+
+// ChangingRate looks for a width at which the counts vary over twice as much as independent gaps explain. It returns
+// the first such, and the dispersion that was expected. With independent gaps the dispersion goes from 1 in short
+// windows to the gaps' CV² in long ones.
+func ChangingRate(times []float64, tick float64, g Gaps) (found Windows, expected float64, ok bool) {
+	// A clock adds variance to the gaps and none to the counts: up to f·(1-f) ticks² at a mean gap of f ticks.
+	f := min(g.Mean/tick, 0.5)
+	expected = max(1, g.CV2-f*(1-f)*tick*tick/(g.Mean*g.Mean))
+	for i, w := range MeasureWindows(times, tick) {
+		if i == 0 && g.Tied > 0.5 && w.Dispersion > expected { // the gaps are hidden, and the shortest window shows their CV²
+			expected = w.Dispersion
+		}
+		if w.Compare(expected, 2) > 0 {
+			return w, expected, true
+		}
+	}
+	return Windows{}, expected, false
 }
 
 // slack, as a share of a window, keeps a time such as 0.3 on the side of a boundary that its decimal value is on.
