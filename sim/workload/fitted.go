@@ -9,7 +9,7 @@ import (
 	"harness/fit"
 	"harness/sim/settings"
 	"harness/sim/workload/internal/invert"
-	"harness/stats"
+	"harness/traces/profile"
 )
 
 // A fitted law is the fit to one quantity of a trace, before any rescaling.
@@ -171,22 +171,30 @@ func withRoundedMean(d fit.Distribution, mean float64) fit.Distribution {
 	return d.Scaled(math.Exp(x))
 }
 
-// warnOfLostBursts warns if the trace's gaps, which are being drawn independently, are autocorrelated. It judges by
-// the logarithm of the gaps, since a few long silences would otherwise hide the dependence among the rest.
+// warnOfLostBursts warns if the trace's gaps, which are being drawn independently, depend on each other or are hidden
+// by its clock.
 func (f *flow) warnOfLostBursts() {
-	_, gaps := f.traceGaps(false)
-	r := rememberValue(f.cache, "autocorrelation "+f.trace.digest, func() float64 {
-		x := gaps()
-		if len(x) < 3 {
-			return 0
+	type finding struct{ code, detail string }
+	found := rememberValue(f.cache, "lost bursts "+f.trace.digest, func() (found []finding) {
+		times := f.trace.Arrival
+		if len(times) < 4 || times[0] == times[len(times)-1] {
+			return nil
 		}
-		for i, gap := range x {
-			x[i] = math.Log1p(10 * gap * f.trace.data.Rate)
+		gaps, tick := profile.MeasureGaps(times), fit.Resolution(times)
+		if gaps.Dependent() {
+			found = append(found, finding{"autocorrelated-gaps", fmt.Sprintf(
+				"the trace's gaps are autocorrelated (%.2f at lag 1, on a log scale) but are drawn independently, which understates waiting", gaps.Lags[0].Log)})
+		} else if w, _, ok := profile.ChangingRate(times, tick, gaps); ok {
+			found = append(found, finding{"changing-rate", fmt.Sprintf(
+				"the trace's rate changes (counts in windows of %g s have a dispersion of %.3g) but its gaps are drawn independently, which understates waiting", w.Width, w.Dispersion)})
 		}
-		return stats.Correlation(x[1:], x[:len(x)-1])
+		if tick > 0 && gaps.Tied > 0.5 {
+			found = append(found, finding{"coarse-clock", fmt.Sprintf(
+				"%.0f%% of the trace's gaps are 0 on a clock that ticks every %g s, so their true shape is unknown", 100*gaps.Tied, tick)})
+		}
+		return found
 	})
-	if r > max(0.1, 3/math.Sqrt(float64(f.trace.Len()))) {
-		f.warn("autocorrelated-gaps", "use arrivals: resample or replay, which keep the bursts",
-			"the trace's gaps are autocorrelated (%.2f at lag 1, on a log scale) but are drawn independently, which understates waiting", r)
+	for _, w := range found {
+		f.warn(w.code, "use arrivals: resample or replay, which keep the bursts", "%s", w.detail)
 	}
 }
