@@ -29,10 +29,10 @@ type Outcomes struct {
 	Preemptions []int32
 	Replica     []int32 // -1 when it reached none; nil for a single engine
 
-	// End closes the measured window, which opens at Arrival[Run.Warmup]: the moment at which the last request ended.
+	// End is the moment at which the last request ended.
 	End float64
 
-	// Values holds what only the simulator can measure over that window, by the names of System.Metrics, and by
+	// Values holds what only the simulator can measure, over measure.Window, by the names of System.Metrics, and by
 	// TenantMetric for those that are given per tenant. It may lack what Run.Wants does not ask for.
 	Values map[string]float64
 

@@ -79,10 +79,7 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestLaTeXCompiles(t *testing.T) {
-	latex, err := exec.LookPath("pdflatex")
-	if err != nil {
-		t.Skip("needs pdflatex, which is too large to ask of CI")
-	}
+	latex := testenv.Program(t, "pdflatex")
 	dir := written(t, sampleDocument(), Options{NoReport: true, Tables: []string{"latex"}})
 	put(t, dir, "paper.tex", `\documentclass{article}\usepackage{booktabs,longtable}\begin{document}\input{cells}\input{pairs}\end{document}`)
 	for _, command := range []*exec.Cmd{exec.Command(latex, "-halt-on-error", "paper"), exec.Command(testenv.Program(t, "pdftotext"), "paper.pdf")} {

@@ -142,7 +142,9 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens || c.replications == 0); err != nil {
 		return settings.Under("workload", err)
 	}
-	c.Limits = c.Config.limits()
+	if c.Limits = c.Config.limits(); c.Config.Goodput != nil && c.Limits.TTFT+c.Limits.TPOT > 0 && !c.System.Traits().Tokens {
+		return settings.Errorf("goodput", "a queue has no first token, so ttft and tpot mean nothing; keep e2e, or use an engine")
+	}
 	if n := c.Config.Warmup.Requests; n != nil {
 		if c.Warmup = *n; c.Warmup >= c.Source.Requests() {
 			return settings.Errorf("warmup", "leaves out %d requests of a run of %d, so none is measured; lower it, or raise workload.requests", *n, c.Source.Requests())

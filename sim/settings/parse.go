@@ -77,9 +77,16 @@ func (p *parser) syntaxError(err error, data []byte) error {
 	if p.lines && load.ContextMark.Line > 0 && load.ContextMark.Line != load.Mark.Line {
 		problem += fmt.Sprintf(" (%s that starts on line %d)", load.ContextMsg, load.ContextMark.Line)
 	}
-	lines := bytes.Split(data, []byte("\n"))
-	if at := load.Mark.Line - 1; at >= 0 && at < len(lines) && bytes.HasPrefix(bytes.TrimLeft(lines[at], " "), []byte("\t")) {
-		remedy = "indent with spaces, not tabs"
+	lines := strings.Split(string(data), "\n")
+	for at := min(load.Mark.Line, len(lines)); at >= max(1, load.Mark.Line-1); at-- { // the cause may lie a line above
+		switch line := strings.TrimLeft(lines[at-1], " "); {
+		case strings.HasPrefix(line, "\t"):
+			remedy = "indent with spaces, not tabs"
+		case strings.HasPrefix(line, "```"):
+			remedy = "remove the ``` lines that came with the pasted text"
+		case strings.Contains(line, "\u00a0"):
+			remedy = fmt.Sprintf("line %d has a non-breaking space; replace it with a plain one", at)
+		}
 	}
 	return &Error{Where: p.at(load.Mark.Line, load.Mark.Column), Problem: problem + "; " + remedy}
 }
