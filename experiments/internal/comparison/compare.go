@@ -100,7 +100,7 @@ func (c comparison) answer() []string {
 			r := wins[0]
 			lines = append(lines, fmt.Sprintf("%s is better in %d of %s, such as %s%s: %s for A against %s for B (A/B %s).",
 				side, len(wins), count(len(c.contrasts), "comparison"), r.metric.Name, c.at(r.condition),
-				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio)))
+				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio, ratioText)))
 		}
 	}
 	if moved := c.withVerdict("A higher", "B higher"); len(moved) > 0 {
@@ -120,7 +120,7 @@ func (c comparison) answer() []string {
 		need := fmt.Sprintf("Repeat each side at least %d times, with the same list of seeds on both.", fewestRuns)
 		if r.needed > 0 {
 			need += fmt.Sprintf(" If runs vary by %s%%, the gap in %s%s (A/B %s) needs %s runs a side.",
-				report.Format(100*c.Spread), r.metric.Name, c.at(r.condition), report.Format(r.ratio.Mean), runsText(r.needed))
+				report.Format(100*c.Spread), r.metric.Name, c.at(r.condition), ratioText(r.ratio.Mean), runsText(r.needed))
 		}
 		lines = append(lines, scope+": a side has only one run to compare. Requests in a queue are not independent, so their spread within a run "+
 			"does not say how much the next run would differ.", need)
@@ -191,8 +191,8 @@ func (c comparison) notes() []string {
 		notes = append(notes, "Runs without matching seeds are taken as independent: Welch's intervals for differences, and Fieller's for ratios.")
 	}
 	if len(notes) > 0 {
-		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. Verdicts use Holm's adjustment over all %s, so a row can be unclear "+
-			"although its interval excludes no change; --metric narrows the set.", 100-100*c.Alpha, count(len(c.contrasts), "comparison")))
+		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. Verdicts control the false discovery rate over %s (Benjamini-Hochberg), so a "+
+			"row can be unclear although its interval leaves out zero; --metric narrows the set.", 100-100*c.Alpha, count(len(c.contrasts), "comparison")))
 	}
 	if !c.a.Simulated || !c.b.Simulated {
 		notes = append(notes, "Benchmark results record the client's settings only. Server flags and their defaults, which change between vLLM versions, "+
@@ -213,9 +213,17 @@ func runsText(n float64) string {
 	return fmt.Sprintf("%.0f", n)
 }
 
-func withBounds(i stats.Interval) string {
-	if math.IsNaN(i.Low) {
-		return report.Format(i.Mean)
+// ratioText keeps three decimals near 1, where small gaps would otherwise all read as 1.
+func ratioText(x float64) string {
+	if x > 0.1 && x < 2 {
+		return fmt.Sprintf("%.3f", x)
 	}
-	return fmt.Sprintf("%s [%s, %s]", report.Format(i.Mean), report.Format(i.Low), report.Format(i.High))
+	return report.Format(x)
+}
+
+func withBounds(i stats.Interval, format func(float64) string) string {
+	if math.IsNaN(i.Low) {
+		return format(i.Mean)
+	}
+	return fmt.Sprintf("%s [%s, %s]", format(i.Mean), format(i.Low), format(i.High))
 }

@@ -103,3 +103,12 @@ func TestMatch(t *testing.T) {
 		}
 	}
 }
+
+func TestFalseDiscoveryByHand(t *testing.T) {
+	got := falseDiscovery([]float64{0.04, math.NaN(), 0.01, 0.03, 0.5})
+	for i, want := range []float64{0.16 / 3, math.NaN(), 0.04, 0.16 / 3, 0.5} {
+		if math.Abs(got[i]-want) > 1e-15 || math.IsNaN(got[i]) != math.IsNaN(want) {
+			t.Errorf("adjusted = %v", got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package comparison
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -91,7 +92,7 @@ func judge(contrasts []contrast, alpha, spread float64) {
 		p[i] = c.p
 	}
 	strictest := alpha / float64(len(contrasts))
-	for i, adjusted := range stats.Holm(p) {
+	for i, adjusted := range falseDiscovery(p) {
 		c := &contrasts[i]
 		c.adjusted = adjusted
 		gap := c.difference.Mean
@@ -117,6 +118,25 @@ func judge(contrasts []contrast, alpha, spread float64) {
 			c.verdict = "B better"
 		}
 	}
+}
+
+// falseDiscovery returns Benjamini and Hochberg's adjusted p-values: the i-th smallest of m times m/i, made to rise.
+// Between equal sides any verdict at all is then as rare as under Holm's method, while the dozens of metrics that move
+// together when the sides do differ do not hide each other. A NaN stays NaN and is not counted.
+func falseDiscovery(p []float64) []float64 {
+	var order []int
+	for i, x := range p {
+		if !math.IsNaN(x) {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(p[i], p[j]) })
+	adjusted, least := slices.Clone(p), 1.0
+	for rank, i := range slices.Backward(order) {
+		least = min(least, p[i]*float64(len(order))/float64(rank+1))
+		adjusted[i] = least
+	}
+	return adjusted
 }
 
 const (

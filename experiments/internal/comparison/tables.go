@@ -70,7 +70,7 @@ func (c comparison) table() report.Table {
 // digest is the table for people. When it is long it keeps the main metrics.
 func (c comparison) digest() report.Table {
 	r := c.contrasts
-	caption := "Times are in seconds. Runs needed is per side, for a four in five chance of confirming a true gap of this size."
+	caption := "Times are in seconds."
 	if len(r) > digestRows {
 		main := []string{r[0].metric.Name, "ttft_p99", "tpot_mean", "wait_p99", "e2e_mean", "output_throughput", "goodput"}
 		if len(c.Metrics) == 0 {
@@ -87,15 +87,21 @@ func (c comparison) digest() report.Table {
 	if len(c.withVerdict(noVerdict)) == len(c.contrasts) {
 		columns = append(columns,
 			report.Number("A - B", func(i int) float64 { return r[i].difference.Mean }),
-			report.Number("A / B", func(i int) float64 { return r[i].ratio.Mean }))
+			report.Number("A / B", func(i int) float64 { return r[i].ratio.Mean }),
+			report.Text("runs needed", func(i int) string { return runsText(r[i].needed) }))
 	} else {
 		columns = append(columns,
-			report.Text("A - B", func(i int) string { return withBounds(r[i].difference) }),
-			report.Text("A / B", func(i int) string { return withBounds(r[i].ratio) }),
-			report.Text("verdict", func(i int) string { return r[i].verdict }))
+			report.Text("A - B", func(i int) string { return withBounds(r[i].difference, report.Format) }),
+			report.Text("A / B", func(i int) string { return withBounds(r[i].ratio, ratioText) }),
+			report.Text("verdict", func(i int) string {
+				if r[i].needed > 0 {
+					return r[i].verdict + "; needs " + runsText(r[i].needed)
+				}
+				return r[i].verdict
+			}))
 	}
 	if slices.ContainsFunc(r, func(r contrast) bool { return r.needed > 0 }) {
-		columns = append(columns, report.Text("runs needed", func(i int) string { return runsText(r[i].needed) }))
+		caption += " Runs needed are per side, for a four in five chance of confirming a true gap of this size."
 	}
 	return report.Table{Name: "digest", Title: "A against B", Use: report.Display, Rows: len(r), Caption: caption, Columns: c.conditionColumns(r, columns)}
 }
