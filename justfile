@@ -39,3 +39,7 @@ fuzz time="30s":
 # Write docs/reference/keys.md from the code
 keys:
     go test ./experiments/study -run Reference -update
+
+# Calibrate the step-time presets again, from the measured runs in the reference data
+presets:
+    CI=true go test ./experiments -run PresetsAreWhatCalibrateWrites -write-presets

@@ -67,6 +67,9 @@ func Calibrate(ctx context.Context, studies []*study.Study, o CalibrateOptions) 
 	}
 	describeReplays(doc, m.runs)
 	doc.Warnings = addNew(m.allWarnings(), doc.Warnings...)
+	if slices.ContainsFunc(m.Warnings, func(w latency.Caveat) bool { return w.Code == "poor-fit" }) {
+		doc.Answer = append(doc.Answer, "That is a poor fit: do not rely on these step times. Most often, the engine's settings are not the real server's.")
+	}
 	c := m.Covered
 	doc.Answer = append(doc.Answer, "latency.yaml holds the step times, for engine.latency in any study. calibrated.yaml is the study of "+m.runs[0].Name+" with them.")
 	doc.Notes = append(doc.Notes, fmt.Sprintf("Covered: steps of up to %d tokens, %d requests and %d tokens of context, and prompts of up to %d tokens. "+
@@ -111,6 +114,7 @@ func fitModel(ctx context.Context, studies []*study.Study, o CalibrateOptions) (
 		return nil, err
 	}
 	m.Coefficients, m.Covered = result.Coefficients, &result.Covered
+	var misfits []stats.Warning
 	for i, r := range m.runs {
 		system, err := r.System(m.Coefficients)
 		if err != nil {
@@ -126,12 +130,15 @@ func fitModel(ctx context.Context, studies []*study.Study, o CalibrateOptions) (
 			TTFT: stored(score[calibration.TTFT].Mean()), TPOT: stored(score[calibration.TPOT].Mean()), E2E: stored(score[calibration.E2E].Mean()),
 		})
 		if fitted := known[i].Score(r.simulated, nil).Mean(); fitted > poorFit {
-			result.Warnings = append(result.Warnings, stats.Warning{
+			misfits = append(misfits, stats.Warning{
 				Code:   "poor-fit",
 				Detail: fmt.Sprintf("the calibration misses the latencies of %s that it was fitted to by %s on average", r.Name, errorPercent(fitted)),
-				Remedy: "check that the engine's settings are the real server's, and that all runs are of one GPU and model",
+				Remedy: "check that engine.num_gpu_blocks, max_num_seqs and max_num_batched_tokens are the real server's, and that all runs are of one GPU and model",
 			})
 		}
+	}
+	if len(misfits) > 0 { // more runs are no cure for a wrong model of the server
+		result.Warnings = misfits
 	}
 	for _, w := range result.Warnings {
 		m.Warnings = append(m.Warnings, latency.Caveat(w))

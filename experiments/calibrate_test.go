@@ -6,13 +6,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"testing"
 
 	"harness/experiments/internal/calibration"
 	"harness/experiments/study"
-	"harness/sim/latency"
 	"harness/stats/testenv"
 )
 
@@ -97,26 +95,6 @@ func TestRunsWithoutPreemptionPredictOneWithIt(t *testing.T) {
 	for metric, pair := range r.Score(r.simulated, nil) {
 		if _, _, e := pair.Figure(0); !(math.Abs(e) <= 0.08) {
 			t.Errorf("mean %s is off by %g", calibration.Metrics[metric], e)
-		}
-	}
-}
-
-// The presets must follow the engine: if this fails, calibrate them again as docs/accuracy.md says.
-func TestPresetsReproduceTheirRuns(t *testing.T) {
-	if len(latency.Presets()) == 0 {
-		t.Fatal("there are no presets")
-	}
-	for _, name := range latency.Presets() {
-		path := filepath.Join(testenv.Root(t), "sim", "latency", "presets", name+".yaml")
-		preset, err := latency.Preset(name)
-		if err != nil || preset.Coefficients.ColdStart != 0 || !slices.Contains(latency.GPUs(), preset.Hardware.GPU.Name) {
-			t.Fatalf("%s: %+v, %v", name, preset, err)
-		}
-		for _, stored := range preset.Errors {
-			r := replayedWith(t, measuredStudy(t, stored.Run, "engine.latency="+strconv.Quote(path)))
-			if got := r.Score(r.simulated, nil).Mean(); !(math.Abs(got-stored.Overall) < 0.002) {
-				t.Errorf("%s on %s: error = %g, and the file says %g", name, stored.Run, got, stored.Overall)
-			}
 		}
 	}
 }

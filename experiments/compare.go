@@ -19,7 +19,7 @@ type CompareOptions struct {
 }
 
 // Compare sets two sources of results against each other, or the two parts of one. A source is a file of
-// `vllm bench serve` results, a folder of such files, or the result folder of a factorial study.
+// `vllm bench serve` results, a folder of such files, or a result folder of factorial or simulate.
 func Compare(sources []string, o CompareOptions) (*report.Document, error) {
 	options := comparison.Options{Metrics: o.Metrics, Ignore: o.Ignore, Alpha: cmp.Or(o.Alpha, 0.05), Spread: cmp.Or(o.Spread, 0.05)}
 	switch {

@@ -15,7 +15,7 @@ func (a *app) compare() *cli.Command {
 		Usage:     "compare two sets of real or simulated benchmark results",
 		ArgsUsage: "A [B]",
 		Description: `A side is a file of vllm bench serve results (JSON, appended JSON Lines or the printed
-table), a folder of such files, or the result folder of a factorial study.
+table), a folder of such files, or a result folder of factorial or simulate.
 
 Examples:
   harness compare v0.json v1.json

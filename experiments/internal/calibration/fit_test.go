@@ -127,3 +127,18 @@ func TestUntilHidesWhatCameLater(t *testing.T) {
 		t.Errorf("score = %v", score)
 	}
 }
+
+func TestRequestsStillQueuedAreNotCovered(t *testing.T) {
+	inputs := []int32{100, 200, 9000}
+	r := measure(t, 1, 3, 1000, 0, func(*rand.Rand) (int32, int32) {
+		next := inputs[0]
+		inputs = inputs[1:]
+		return next, 10
+	})
+	if whole, err := r.covered(truth()); err != nil || whole.PromptTokens != 9000 {
+		t.Errorf("the whole run covers %+v, %v", whole, err)
+	}
+	if early, err := r.Until(r.Sent[1] + r.Measured.TTFT[1]).covered(truth()); err != nil || early.PromptTokens != 200 {
+		t.Errorf("before the long prompt's first token, the run covers %+v, %v", early, err)
+	}
+}

@@ -112,14 +112,19 @@ func head(w *sim.Workload, n int) *sim.Workload {
 	return &h
 }
 
-// covered returns the largest steps of a replay.
+// covered returns the largest steps of a replay. Requests after the last one with a measurement are left out: they
+// were still in the queue, so nothing was learnt about steps that hold them.
 func (r Run) covered(c latency.Coefficients) (latency.Range, error) {
+	n := len(r.Sent)
+	for n > 1 && !(r.Measured.TTFT[n-1] > 0 || r.Measured.E2E[n-1] > 0) {
+		n--
+	}
 	system, err := r.System(c)
 	if err != nil {
 		return latency.Range{}, err
 	}
 	simulator := system.NewSimulator()
-	if _, err := simulator.Simulate(sim.Run{Workload: r.Workload, Streams: r.Streams}); err != nil {
+	if _, err := simulator.Simulate(sim.Run{Workload: head(r.Workload, n), Streams: r.Streams}); err != nil {
 		return latency.Range{}, err
 	}
 	if s, ok := simulator.(interface{ Seen() latency.Range }); ok {

@@ -118,6 +118,9 @@ func (c comparison) answer() []string {
 			scope = fmt.Sprintf("No verdict in %d of %d comparisons", len(open), len(c.contrasts))
 		}
 		need := fmt.Sprintf("Repeat each side at least %d times, with the same list of seeds on both.", fewestRuns)
+		if c.a.Simulated && c.b.Simulated {
+			need = fmt.Sprintf("Run each side with `harness factorial`, with one seed and at least %d replications.", fewestRuns)
+		}
 		if r.needed > 0 {
 			need += fmt.Sprintf(" If runs vary by %s%%, the gap in %s%s (A/B %s) needs %s runs a side.",
 				report.Format(100*c.Spread), r.metric.Name, c.at(r.condition), ratioText(r.ratio.Mean), runsText(r.needed))

@@ -13,7 +13,7 @@ import (
 func isLabel(key string) bool {
 	return strings.HasPrefix(key, checksumPrefix) || slices.Contains([]string{
 		"seed", "name", "label", "run", "run_id", "run_number", "repeat", "repetition", "replication", "trial", "iteration",
-		"replications", "alpha", "metrics", "harness_version", "date", "timestamp",
+		"replications", "replications.count", "adjust", "alpha", "metrics", "harness_version", "date", "timestamp",
 	}, key)
 }
 

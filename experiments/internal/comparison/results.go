@@ -1,0 +1,162 @@
+package comparison
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"harness/experiments/internal/benchserve"
+	"harness/stats"
+	"harness/traces"
+	"harness/traces/textfile"
+)
+
+// readManifest takes over the doubts of a result folder, and returns its study as dotted keys.
+func (s *Side) readManifest(dir string) (map[string]string, error) {
+	path := filepath.Join(dir, "manifest.json")
+	text, err := s.read(path)
+	if err != nil {
+		return nil, err
+	}
+	var m struct {
+		Format    int `json:"format_version"`
+		Version   string
+		Study     map[string]any
+		Inputs    []traces.File
+		Synthetic string
+		Warnings  []stats.Warning
+		Complete  *bool
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	switch err := decoder.Decode(&m); {
+	case m.Format > 1:
+		return nil, &traces.Error{File: path, Problem: "has a newer format than this program reads; upgrade harness"}
+	case err != nil || m.Format < 1 || (m.Complete != nil && !*m.Complete):
+		return nil, &traces.Error{File: path, Problem: "is damaged, unfinished or not from harness; run the study again"}
+	}
+	s.Simulated, s.Synthetic = true, m.Synthetic
+	for _, w := range m.Warnings {
+		w.Detail = s.Name + ": " + w.Detail
+		s.Warnings = append(s.Warnings, w)
+	}
+	study := map[string]string{"harness_version": m.Version}
+	delete(m.Study, "factors") // each run has its own levels
+	flatten(study, "", m.Study)
+	for _, input := range m.Inputs {
+		study[checksumPrefix+filepath.Base(input.Path)] = input.SHA256[:min(12, len(input.SHA256))]
+	}
+	return study, nil
+}
+
+const checksumPrefix = "checksum of "
+
+func flatten(into map[string]string, key string, value any) {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for name, inner := range value {
+			flatten(into, strings.TrimPrefix(key+"."+name, "."), inner)
+		}
+	case []any:
+		if len(value) == 1 {
+			flatten(into, key, value[0])
+			return
+		}
+		text, _ := json.Marshal(value) // it came from JSON
+		into[key] = string(text)
+	default:
+		into[key] = fmt.Sprint(value)
+	}
+}
+
+// readTable returns the study of a result folder, and one of its tables.
+func (s *Side) readTable(dir, name string) (study map[string]string, table *textfile.Table, err error) {
+	if study, err = s.readManifest(dir); err != nil {
+		return nil, nil, err
+	}
+	path := filepath.Join(dir, name)
+	text, err := s.read(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if table, err = textfile.ReadTable(path, bytes.NewReader(text)); err == nil && len(table.Rows) == 0 {
+		err = &traces.Error{File: path, Problem: "has no rows; run the study again"}
+	}
+	return study, table, err
+}
+
+// readSimulation reads the one run of simulate, which is replication 0 of its seed.
+func (s *Side) readSimulation(dir string) error {
+	study, table, err := s.readTable(dir, "metrics.csv")
+	if err != nil {
+		return err
+	}
+	name, err := table.Column("metric")
+	if err != nil {
+		return err
+	}
+	value, err := table.Column("value")
+	if err != nil {
+		return err
+	}
+	numbers, err := table.Numbers(value)
+	run := Run{Settings: study, Figures: map[string]float64{}, Seed: study["seed"] + "/0"}
+	for i, x := range numbers {
+		if !math.IsNaN(x) {
+			run.Figures[table.Rows[i][name]] = x
+		}
+	}
+	s.Runs = append(s.Runs, run)
+	return err
+}
+
+// readResults reads runs.csv, whose columns are the factors, then replication, then the metrics.
+func (s *Side) readResults(dir string) error {
+	study, table, err := s.readTable(dir, "runs.csv")
+	if err != nil {
+		return err
+	}
+	replication, err := table.Column("replication")
+	if err != nil {
+		return err
+	}
+	cells := map[string]map[string]string{} // the runs of a cell share its settings
+	for _, row := range table.Rows {
+		id := strings.Join(row[:replication], "\x00")
+		if cells[id] == nil {
+			cells[id] = withLevels(study, table.Header[:replication], row)
+		}
+		s.Runs = append(s.Runs, Run{Settings: cells[id], Figures: map[string]float64{}, Seed: cells[id]["seed"] + "/" + row[replication]})
+	}
+	for column := replication + 1; column < len(table.Header); column++ {
+		numbers, err := table.Numbers(column)
+		if err != nil {
+			return err
+		}
+		for i, x := range numbers {
+			if !math.IsNaN(x) {
+				s.Runs[i].Figures[table.Header[column]] = x
+			}
+		}
+	}
+	return nil
+}
+
+// withLevels returns the settings of a cell. A level replaces everything below its key.
+func withLevels(study map[string]string, factors, levels []string) map[string]string {
+	cell := map[string]string{}
+	for key, value := range study {
+		if !slices.ContainsFunc(factors, func(factor string) bool { return strings.HasPrefix(key, factor+".") }) {
+			cell[key] = value
+		}
+	}
+	for i, factor := range factors {
+		cell[factor] = benchserve.Canonical(levels[i])
+	}
+	return cell
+}
