@@ -72,7 +72,7 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 	}
 	var pilots []*study.Cell
 	for _, c := range d.cells {
-		if facts := c.Source.Facts(); !facts.Renewal || !facts.Independent || c.Source.Windows() > 0 || c.Config.Workload.DurationS != 0 {
+		if !hasKnownMeans(c) {
 			return nil, d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps and lengths, so that their means are known; turn it off, or use fitted or poisson arrivals")
 		}
 		pilot := *c
@@ -94,6 +94,12 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 		}
 	}
 	return all, nil
+}
+
+// hasKnownMeans reports whether a run's mean gap and lengths can serve as control variates.
+func hasKnownMeans(c *study.Cell) bool {
+	facts := c.Source.Facts()
+	return facts.Renewal && facts.Independent && c.Source.Windows() == 0 && c.Config.Workload.DurationS == 0
 }
 
 // regress returns the least-squares slopes of y on the columns of x, with 0 for those that explain nothing new.

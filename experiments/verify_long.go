@@ -24,9 +24,9 @@ const (
 	leastEvents               = 200 // the drops, or requests that wait, that a run needs for its mean to be near normal
 )
 
-// wasSet reports whether the user changed a key on top of the study's file.
-func (v *verification) wasSet(key string) bool {
-	return slices.ContainsFunc(v.study.Recipe().Set, func(change string) bool {
+// changedByUser reports whether a key was changed on top of the study's file.
+func changedByUser(s *study.Study, key string) bool {
+	return slices.ContainsFunc(s.Recipe().Set, func(change string) bool {
 		return strings.HasPrefix(change, key+"=") || strings.HasPrefix(change, key+".")
 	})
 }
@@ -50,7 +50,7 @@ func (v *verification) poissonTwin(c *study.Cell, cache *workload.Cache) (*study
 		return nil, nil
 	}
 	requests := int(min(max(math.Round(relaxationsPerRun*relaxation(q, rho)), leastLongRun), mostLongRun))
-	if v.wasSet("workload.requests") {
+	if changedByUser(v.study, "workload.requests") {
 		requests, v.ownSizes = c.Source.Requests(), true
 	} else if float64(requests) < leastRelaxationsPerRun*relaxation(q, rho) {
 		return nil, nil
@@ -58,7 +58,7 @@ func (v *verification) poissonTwin(c *study.Cell, cache *workload.Cache) (*study
 	twin, config := *c, *c.Config
 	config.Antithetic, config.ControlVariates = false, false
 	twin.Config, twin.Warmup = &config, requests/10
-	if v.wasSet("warmup") && config.Warmup.Requests != nil {
+	if changedByUser(v.study, "warmup") && config.Warmup.Requests != nil {
 		twin.Warmup, v.ownSizes = *config.Warmup.Requests, true
 	}
 	output := workload.Law{Weights: facts.Output.Probabilities}
@@ -77,7 +77,7 @@ func (v *verification) poissonTwin(c *study.Cell, cache *workload.Cache) (*study
 
 func (v *verification) checkLongRuns(ctx context.Context, r *runner.Runner) error {
 	replications := longReplications
-	if v.wasSet("replications") {
+	if changedByUser(v.study, "replications") {
 		if replications, v.ownSizes = v.study.Config.Replications.Most(), true; replications < 2 {
 			return v.study.Errorf("replications", "verify needs at least 2 for an interval; leave it out to get %d", longReplications)
 		}

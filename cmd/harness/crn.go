@@ -1,5 +1,24 @@
 package main
 
-import "github.com/urfave/cli/v3"
+import (
+	"context"
 
-func (a *app) crn() *cli.Command { return unbuilt("crn") }
+	"github.com/urfave/cli/v3"
+
+	"harness/experiments"
+)
+
+func (a *app) crn() *cli.Command {
+	return &cli.Command{
+		Name:      "crn",
+		Usage:     "measure what common random numbers, antithetic pairs and control variates gain",
+		ArgsUsage: "STUDY",
+		Description: `It plays the study under each method, whatever its own streams are. A variance needs
+many runs, so it makes at least 40 replications unless you --set their number.
+
+Examples:
+  harness crn configs/study.yaml
+  harness crn configs/mm1.yaml --set replications=200`,
+		Action: func(ctx context.Context, cmd *cli.Command) error { return a.runStudy(ctx, cmd, experiments.CRN) },
+	}
+}

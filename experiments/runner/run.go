@@ -10,6 +10,8 @@ import (
 	"harness/experiments/study"
 	"harness/sim"
 	"harness/sim/measure"
+	"harness/sim/queue"
+	"harness/stats"
 )
 
 // Run measures replications from to to-1 of every cell, and returns a sample per cell. Runs that the journal holds are
@@ -95,10 +97,10 @@ func (w *worker) measure(b *batch, c *study.Cell, replication int) error {
 	return nil
 }
 
-const controls = 3
+const controls = 4
 
-// measureControls sets the relative errors of the measured requests' mean gap, output and input. Each has mean 0 only
-// for a fixed number of independent draws, so it is 0 otherwise.
+// measureControls sets the relative errors of the measured requests' mean gap, output, input and drawn service
+// time. Each has mean 0 only for a fixed number of independent draws, so it is 0 otherwise.
 func measureControls(c *study.Cell, run sim.Run, into []float64) {
 	clear(into)
 	facts, w := c.Source.Facts(), run.Workload
@@ -117,7 +119,12 @@ func measureControls(c *study.Cell, run sim.Run, into []float64) {
 		return float64(sum) / float64(n)
 	}
 	gap := (w.Arrival[w.Len()-1] - w.Arrival[run.Warmup]) / float64(n-1)
-	for i, ratio := range [controls]float64{gap * facts.Rate, mean(w.Output) / facts.OutputMean, mean(w.Input) / facts.InputMean} {
+	service := 1.0
+	if q, ok := c.System.(*queue.Queue); ok && q.Random() {
+		times, _ := q.ServiceTimes(run) // drawing from a law cannot fail
+		service = stats.Mean(times[run.Warmup:]) / q.Service(facts).Mean
+	}
+	for i, ratio := range [controls]float64{gap * facts.Rate, mean(w.Output) / facts.OutputMean, mean(w.Input) / facts.InputMean, service} {
 		if off := math.Abs(ratio - 1); off > 1e-9 && !math.IsInf(off, 0) { // less is the rounding of a constant
 			into[i] = ratio - 1
 		}

@@ -16,8 +16,8 @@ type Sample struct {
 	Finished, Lost []float64 // measured requests that finished, and that were dropped or rejected
 	Growth         []float64 // see measure.Diagnostics
 
-	// Controls holds, under control_variates, how far each run's mean gap, output and input lay from their known
-	// means, relative to them: [control][replication]. A control with no known mean is 0.
+	// Controls holds, under control_variates, how far each run's mean gap, output, input and drawn service time lay from
+	// their known means, relative to them: [control][replication]. A control with no known mean is 0.
 	Controls [][]float64
 
 	Warnings [][]stats.Warning // per replication; shared, so never change them

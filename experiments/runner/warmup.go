@@ -113,20 +113,29 @@ func (r *Runner) ChooseWarmup(ctx context.Context, cells []*study.Cell) (Warmup,
 	if err != nil {
 		return w, err
 	}
-	settled, half := -1, 0
-	for _, i := range open {
-		half = max(half, cells[i].Source.Requests()/2)
-		if !w.Late[i] && !cells[i].Overloaded() {
-			settled = max(settled, w.Cuts[i])
-		}
-	}
-	if w.Requests = half; settled >= 0 {
-		w.Requests = min(half, int(math.Ceil(warmupMargin*float64(settled))))
-	}
+	w.Requests = w.Shared(cells)
 	for _, i := range open {
 		cells[i].Warmup = min(w.Requests, cells[i].Source.Requests()/2)
 	}
 	return w, nil
+}
+
+// Shared returns the one cut that follows from the Cuts and Late of the cells, by the rule of [Runner.ChooseWarmup].
+func (w Warmup) Shared(cells []*study.Cell) int {
+	settled, half := -1, 0
+	for i, c := range cells {
+		if w.Cuts[i] < 0 {
+			continue
+		}
+		half = max(half, c.Source.Requests()/2)
+		if !w.Late[i] && !c.Overloaded() {
+			settled = max(settled, w.Cuts[i])
+		}
+	}
+	if settled < 0 {
+		return half
+	}
+	return min(half, int(math.Ceil(warmupMargin*float64(settled))))
 }
 
 // cut returns MSER's cut for one cell, from the journal if it is there.

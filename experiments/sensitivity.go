@@ -1,0 +1,283 @@
+package experiments
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"harness/experiments/report"
+	"harness/experiments/runner"
+	"harness/experiments/study"
+	"harness/sim/queue"
+	"harness/sim/settings"
+	"harness/sim/theory"
+	"harness/stats"
+)
+
+// SensitivityOptions are the settings of [Sensitivity].
+type SensitivityOptions struct {
+	// Key is a numeric key of the study, or "rho" for a queue's load ρ. The default is ρ where that is known, and
+	// otherwise workload.load.
+	Key string
+	// Values has a default only for those two: 0.5 to 0.95 by 0.05, and 0.25 to 2 by 0.25.
+	Values []float64
+	// FixedLength keeps the study's run length and warm-up however near ρ is to 1.
+	FixedLength bool
+}
+
+const (
+	rhoKey, loadKey = "rho", "workload.load"
+
+	mostSweepPoints = 50_000
+	longestSweepRun = 2_000_000 // requests
+
+	// ownRelaxation is 1/(1-ρ)² at ρ = 0.8, the load up to which a study's own run length is used.
+	ownRelaxation = 25
+)
+
+// A sweep is a design whose cells are those of a study, its curves, at each value of a key. The values vary fastest.
+type sweep struct {
+	*design
+	key    string
+	values []float64
+	curves []*study.Cell
+	limits [][]stats.Warning // by cell: why its runs are shorter than its load asks for
+	points []sweepPoint      // by metric and then by cell
+
+	lengthened bool
+}
+
+// A sweepPoint is one metric of one curve at one value.
+type sweepPoint struct {
+	cellMean
+	cell    *study.Cell
+	value   float64
+	metric  string
+	formula theory.Prediction // with no name if none gives the metric
+	theory  float64
+}
+
+// relative is the error of an interval against theory, as a share of it.
+func (p sweepPoint) relative(i stats.Interval) stats.Interval {
+	if !(p.theory > 0) {
+		return withoutBounds(math.NaN())
+	}
+	return mapInterval(i, func(x float64) float64 { return x/p.theory - 1 })
+}
+
+// Sensitivity runs every cell of a study at each value of one key, and compares the results with theory where there is
+// any. Above ρ = 0.8, runs and warm-ups grow as 1/(1-ρ)².
+func Sensitivity(ctx context.Context, s *study.Study, r *runner.Runner, o SensitivityOptions) (*report.Document, error) {
+	w, err := newSweep(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.chooseWarmups(ctx, r); err != nil {
+		return nil, err
+	}
+	slopes, err := w.controlSlopes(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := w.replicate(ctx, r, slopes)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.summarise(samples, slopes); err != nil {
+		return nil, err
+	}
+	doc := w.document(samples[0].Len())
+	w.describeStopping(doc, samples, slopes)
+	return doc, nil
+}
+
+// newSweep makes the cells. Their warm-up is settled if the study gives it as a number.
+func newSweep(ctx context.Context, s *study.Study, o SensitivityOptions) (*sweep, error) {
+	w := &sweep{design: &design{study: s}, key: o.Key, values: slices.Compact(slices.Sorted(slices.Values(o.Values)))}
+	if err := w.chooseKey(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.chooseCurves(ctx); err != nil {
+		return nil, err
+	}
+	for _, curve := range w.curves {
+		for _, value := range w.values {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			if err := w.addCell(ctx, curve, value, o.FixedLength); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var err error
+	w.metrics, err = w.study.Metrics(w.cells)
+	return w, err
+}
+
+func (w *sweep) chooseKey(ctx context.Context) error {
+	if w.key == "ρ" {
+		w.key = rhoKey
+	}
+	if w.key == "" || w.key == rhoKey || w.key == loadKey {
+		cells, err := w.study.Cells(ctx)
+		if err != nil {
+			return err
+		}
+		some := func(holds func(*study.Cell) bool) bool { return slices.ContainsFunc(cells, holds) }
+		unknown := some(func(c *study.Cell) bool { return !(c.Load() > 0) || math.IsInf(c.Load(), 1) })
+		switch {
+		case some(func(c *study.Cell) bool {
+			return c.Source.Facts().AtOnce || c.Config.Workload.Arrivals.Process == "closed"
+		}):
+			return settings.Errorf("", "these arrivals have no rate to sweep; name another key, as in --key workload.arrivals.concurrency --values 8,16,32")
+		case unknown && w.key == rhoKey:
+			return settings.Errorf("", "ρ is known beforehand only for a queue with open arrivals; sweep workload.load, or find the limit with harness capacity")
+		case unknown:
+			w.key = loadKey
+		}
+		w.key = cmp.Or(w.key, rhoKey)
+	}
+	switch {
+	case len(w.values) > 0:
+	case w.key == rhoKey:
+		w.values = []float64{0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95}
+	case w.key == loadKey:
+		w.values = []float64{0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2}
+	default:
+		return settings.Errorf("", "give the values of %s, as in --values 1,2,4 or --values 10:50:5", w.key)
+	}
+	for _, value := range w.values {
+		if math.IsNaN(value) || math.IsInf(value, 0) || w.key == rhoKey && value <= 0 {
+			return settings.Errorf("", "%s cannot be swept through %v; give finite numbers, and for rho positive ones", w.key, value)
+		}
+	}
+	return nil
+}
+
+// chooseCurves takes the cells of the study, less the factor that the sweep replaces.
+func (w *sweep) chooseCurves(ctx context.Context) (err error) {
+	replaced, first := w.key, plainNumber(w.values[0])
+	if w.key == rhoKey {
+		replaced, first = loadKey, "1"
+	}
+	if slices.ContainsFunc(w.study.Factors, func(f study.Factor) bool { return f.Key == replaced }) {
+		w.study, err = w.study.With(replaced + "=" + first)
+	} else if w.key != rhoKey && w.key != loadKey {
+		_, err = w.study.With("factors." + replaced + "=[" + first + "]") // what cannot be a factor cannot be swept
+	}
+	if err != nil {
+		return fmt.Errorf("cannot sweep %s: %w", w.key, err)
+	}
+	if w.curves, err = w.study.Cells(ctx); err == nil && len(w.curves)*len(w.values) > mostSweepPoints {
+		return settings.Errorf("", "%d cells × %d values are more than %d; use fewer", len(w.curves), len(w.values), mostSweepPoints)
+	}
+	return err
+}
+
+func plainNumber(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
+
+func (w *sweep) addCell(ctx context.Context, curve *study.Cell, value float64, fixedLength bool) error {
+	set := w.key + "=" + plainNumber(value)
+	if w.key == rhoKey {
+		load := cmp.Or(curve.Config.Workload.Load, 1) * value / curve.Load()
+		if value == 1 { // rounding must not give this load a steady state
+			load *= 1 + 1e-12
+		}
+		set = loadKey + "=" + plainNumber(load)
+	}
+	c, err := w.study.Vary(ctx, curve, set)
+	if err != nil {
+		return fmt.Errorf("cannot sweep %s: %w", w.key, err)
+	}
+	var limits []stats.Warning
+	if !fixedLength {
+		var longer []string
+		if longer, limits = longerRun(c); longer != nil {
+			if c, err = w.study.Vary(ctx, c, longer...); err != nil {
+				return err
+			}
+			w.lengthened = true
+		}
+	}
+	if c.Label = w.key + "=" + plainNumber(value); curve.Label != "" {
+		c.Label = curve.Label + ", " + c.Label
+	}
+	w.cells, w.limits = append(w.cells, c), append(w.limits, limits)
+	return nil
+}
+
+// longerRun returns the changes that keep a run as many relaxation times long as it is at ρ = 0.8, with a warning if they
+// fall short of that. At least a tenth of the longer run is warm-up: MSER cuts too little of so slow a rise.
+func longerRun(c *study.Cell) (set []string, limits []stats.Warning) {
+	q, ok := c.System.(*queue.Queue)
+	if !ok || c.Overloaded() || !c.Source.Facts().Stationary {
+		return nil, nil
+	}
+	wanted, requests := relaxation(q, c.Load())/ownRelaxation, float64(c.Source.Requests())
+	if !(wanted > 1.001) {
+		return nil, nil
+	}
+	if c.Source.Windows() > 0 {
+		return nil, []stats.Warning{{
+			Code: "short-run", Detail: "the windows of a replay cannot grow as ρ nears 1, so waits there are understated", Remedy: "use arrivals: resample",
+		}}
+	}
+	scale := min(wanted, max(1, longestSweepRun/requests))
+	if scale < wanted {
+		limits = []stats.Warning{{
+			Code: "short-run", Detail: fmt.Sprintf("runs stop growing at %d requests, which is short for a ρ so near 1", max(longestSweepRun, int(requests))),
+			Remedy: "set a longer workload.requests and warm-up",
+		}}
+	}
+	length := fmt.Sprintf("workload.requests=%.0f", requests*scale)
+	if seconds := c.Config.Workload.DurationS; seconds > 0 {
+		length = "workload.duration_s=" + plainNumber(seconds*scale)
+	}
+	return []string{length, fmt.Sprintf("warmup=%.0f", math.Floor(scale*max(float64(c.Warmup), requests/10)+1e-6))}, limits
+}
+
+// chooseWarmups gives the curves one cut at each value, where they leave it to MSER.
+func (w *sweep) chooseWarmups(ctx context.Context, r *runner.Runner) error {
+	for v := range w.values {
+		var cells []*study.Cell
+		for curve := range w.curves {
+			cells = append(cells, w.cells[curve*len(w.values)+v])
+		}
+		if _, err := r.ChooseWarmup(ctx, cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *sweep) summarise(samples []runner.Sample, slopes []slopes) error {
+	w.points = make([]sweepPoint, len(w.metrics)*len(w.cells))
+	for i, c := range w.cells {
+		var predictions []theory.Prediction
+		if q, ok := c.System.(*queue.Queue); ok {
+			predictions = theory.Predict(q, c.Source.Facts())
+		}
+		for m, metric := range w.metrics {
+			mean, err := w.cellMean(i, samples[i], slopes[i], m)
+			if err != nil {
+				return err
+			}
+			mean.warnings = slices.Concat(mean.warnings, w.limits[i])
+			p := sweepPoint{cellMean: mean, cell: c, value: w.values[i%len(w.values)], metric: metric.Name, theory: math.NaN()}
+			for _, formula := range predictions {
+				if x := formula.Metric(metric.Name); !math.IsNaN(x) && (p.formula.Name == "" || formula.Exact && !p.formula.Exact) {
+					p.formula, p.theory = formula, x
+				}
+			}
+			w.points[m*len(w.cells)+i] = p
+		}
+	}
+	return nil
+}
+
+// curve returns the leading metric of one curve at every value.
+func (w *sweep) curve(i int) []sweepPoint { return w.points[i*len(w.values):][:len(w.values)] }
