@@ -59,7 +59,7 @@ func (s *Simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	}
 	s.run, s.next = run, 0
 	s.tally.Reset()
-	s.tally.withGaps = run.Wants("itl_p50", "itl_p95", "itl_p99")
+	s.tally.withGaps = run.Wants("itl_p50", "itl_p95", "itl_p99", "itl_std")
 	observer := s.observer
 	observer.Ended = s.ended
 	s.replica.reset(s.engine, ReplicaOptions{Streams: run.Streams, Observer: observer, Tally: &s.tally})

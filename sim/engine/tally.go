@@ -17,6 +17,7 @@ func (*Engine) Metrics() []sim.Metric {
 		{Name: "itl_p50", Label: "median inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
 		{Name: "itl_p95", Label: "p95 inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
 		{Name: "itl_p99", Label: "p99 inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
+		{Name: "itl_std", Label: "standard deviation of inter-token latency", Unit: "s", Better: sim.Lower, PerTenant: true},
 		{Name: "kv_usage", Label: "KV cache use"},
 		{Name: "prefix_hit_rate", Label: "prefix cache hit rate", Better: sim.Higher, PerTenant: true},
 		{Name: "utilization", Label: "utilization"},
@@ -160,6 +161,7 @@ func (t *Tally) pool(tenants []tenantTally, put func(metric string, value float6
 	put("itl_p50", t.pooled.Quantile(0.5)/ticksPerSecond)
 	put("itl_p95", t.pooled.Quantile(0.95)/ticksPerSecond)
 	put("itl_p99", t.pooled.Quantile(0.99)/ticksPerSecond)
+	put("itl_std", t.pooled.StdDev()/ticksPerSecond)
 }
 
 // Seen returns the largest steps that the replicas took, warm-up included.

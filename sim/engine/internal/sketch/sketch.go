@@ -94,10 +94,25 @@ func (s *Sketch) Quantile(p float64) float64 {
 func (s *Sketch) ranked(before int64) float64 {
 	for i, to := s.span(); i < to; i++ {
 		if before -= s.counts[i]; before < 0 {
-			shift := max(i>>precision-1, 0)
-			middle := int64(i-shift<<precision)<<shift + 1<<shift>>1
-			return float64(min(max(middle, s.least), s.most))
+			return s.middle(i)
 		}
 	}
 	return float64(s.most)
+}
+
+// middle is the value that stands for all that a bucket holds.
+func (s *Sketch) middle(i int) float64 {
+	shift := max(i>>precision-1, 0)
+	return float64(min(max(int64(i-shift<<precision)<<shift+1<<shift>>1, s.least), s.most))
+}
+
+// StdDev returns the standard deviation, dividing by n, to within 0.4% of the root mean square. It is NaN when empty.
+func (s *Sketch) StdDev() float64 {
+	var sum, squares float64
+	for i, to := s.span(); i < to; i++ {
+		x, weight := s.middle(i)-float64(s.least), float64(s.counts[i])
+		sum, squares = sum+float64(weight*x), squares+float64(weight*x*x)
+	}
+	n := float64(s.n)
+	return math.Sqrt(max(squares-sum*sum/n, 0) / n)
 }

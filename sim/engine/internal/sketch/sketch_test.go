@@ -26,6 +26,16 @@ func TestQuantilesOfSeries(t *testing.T) {
 		if bySeries != oneByOne {
 			t.Fatal("merged series differ from their terms")
 		}
+		var mean, variance float64
+		for _, x := range all {
+			mean += float64(x) / float64(len(all))
+		}
+		for _, x := range all {
+			variance += math.Pow(float64(x)-mean, 2) / float64(len(all))
+		}
+		if got, want := bySeries.StdDev(), math.Sqrt(variance); math.Abs(got-want) > 0.004*math.Hypot(mean, want) {
+			t.Fatalf("standard deviation %v, want %v", got, want)
+		}
 		slices.Sort(all)
 		p := rapid.Float64Range(0, 1).Draw(t, "p")
 		whole, fraction := math.Modf(p * float64(len(all)-1))
