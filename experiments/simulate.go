@@ -11,6 +11,7 @@ import (
 	"harness/experiments/study"
 	"harness/sim"
 	"harness/sim/measure"
+	"harness/sim/settings"
 )
 
 // A singleRun is one run of a study's base settings, kept request by request.
@@ -64,10 +65,34 @@ func (r *singleRun) describe(doc *report.Document) {
 	}
 }
 
+// SimulateOptions ask for what needs the steps of an engine or a fleet. With neither of the first two, no step is
+// looked at, and the run costs what one replication does.
+type SimulateOptions struct {
+	StepPlots bool    // plot the steps over time
+	Perfetto  bool    // save them as a trace
+	From, To  float64 // the seconds of the run that those cover; 0 is no bound
+}
+
+func (o SimulateOptions) check(tokens bool) error {
+	switch bounded := o.From != 0 || o.To != 0; {
+	case !(o.From >= 0) || o.To != 0 && !(o.To > o.From):
+		return settings.Errorf("", "--from %v and --to %v are no stretch of time; give seconds from 0 on, the earlier first", o.From, o.To)
+	case !tokens && (o.Perfetto || bounded):
+		return settings.Errorf("", "--perfetto, --from and --to are about the steps of an engine, and a queue has none; leave them out")
+	case bounded && !o.StepPlots && !o.Perfetto:
+		return settings.Errorf("", "--from and --to bound the plots and the Perfetto trace; leave out --no-report, or add --perfetto")
+	}
+	return nil
+}
+
 // Simulate plays one run of a study's base settings, factors ignored, and gives every request.
-func Simulate(ctx context.Context, s *study.Study) (*report.Document, error) {
+func Simulate(ctx context.Context, s *study.Study, o SimulateOptions) (*report.Document, error) {
 	r, err := baseRun(ctx, s)
 	if err != nil {
+		return nil, err
+	}
+	tokens := r.cell.System.Traits().Tokens
+	if err := o.check(tokens); err != nil {
 		return nil, err
 	}
 	out, err := r.cell.System.NewSimulator().Simulate(r.run)
@@ -75,16 +100,16 @@ func Simulate(ctx context.Context, s *study.Study) (*report.Document, error) {
 		return nil, err
 	}
 	r.measure(out)
-	doc := &report.Document{
-		Title:  s.Config.Name + ": one run",
-		Answer: r.answer(),
-		Sections: []report.Section{
-			{Title: "Metrics", Tables: []report.Table{r.metricsTable()}},
-			{Title: "Requests", Tables: []report.Table{r.requestsTable()}, Figures: requestFigures(r.run, out)},
-		},
-		Fields: r.fields(),
-	}
+	doc := &report.Document{Title: s.Config.Name + ": one run", Answer: r.answer(), Fields: r.fields()}
 	r.describe(doc)
+	if !tokens {
+		doc.Sections = []report.Section{
+			{Title: "Metrics", Tables: []report.Table{r.metricsTable()}},
+			{Title: "Requests", Tables: []report.Table{r.requestsTable()}, Figures: r.queueFigures()},
+		}
+	} else if err := r.reportTokens(doc, o); err != nil {
+		return nil, err
+	}
 	return doc, nil
 }
 

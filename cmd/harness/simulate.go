@@ -14,16 +14,25 @@ func (a *app) simulate() *cli.Command {
 		Usage:     "play one run of a study's base settings, request by request",
 		ArgsUsage: "STUDY",
 		Description: `Factors and replications are ignored, and a replay covers the whole trace.
+For an engine or a fleet, it prints the table of vllm bench serve, saves it as bench.json, and plots the steps.
 
 Examples:
   harness simulate configs/study.yaml
-  harness simulate configs/replay.yaml --trace mine.csv --set queue.policy=sjf`,
+  harness simulate configs/replay.yaml --trace mine.csv --set queue.policy=sjf
+  harness simulate configs/overload.yaml --from 60 --to 90 --perfetto`,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "perfetto", Usage: "save up to 200,000 steps as perfetto.json, for ui.perfetto.dev"},
+			&cli.FloatFlag{Name: "from", Usage: "plot and trace the steps from second `S` of the run", DefaultText: "its start"},
+			&cli.FloatFlag{Name: "to", Usage: "plot and trace the steps up to second `S`", DefaultText: "its end"},
+		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			s, err := a.loadStudy(cmd)
 			if err != nil {
 				return err
 			}
-			d, err := experiments.Simulate(ctx, s)
+			d, err := experiments.Simulate(ctx, s, experiments.SimulateOptions{
+				StepPlots: !cmd.Bool("no-report"), Perfetto: cmd.Bool("perfetto"), From: cmd.Float("from"), To: cmd.Float("to"),
+			})
 			if err != nil {
 				return err
 			}
