@@ -107,6 +107,7 @@ func (r *Replica) jump(limit float64) bool {
 	r.tally.cruised(c.groups, steps.first, steps.growth, k)
 	c.context += k * n
 	r.cover(int(n), int(n), c.context)
+	r.sway(k)
 	if r.waiting.len() > 0 && r.running.len < r.maxSeqs {
 		r.counters.PrefixQueries += k * r.refusal.queries
 		r.counters.PrefixHits += k * r.refusal.hits

@@ -1,15 +1,13 @@
 package engine
 
-import "math"
-
 // areas are what one replica adds to a [Tally]: integrals over ticks, and the swing of its running count.
 type areas struct {
 	engine                *Engine
 	busy, running, blocks wide
-	swing                 int64
-	lastSample            int     // the running count at the latest sample; -1 before the first
-	nextSample            float64 // seconds
-	tokens, sequences     int     // the largest step, by each measure
+	swing, steps          int64 // since it admitted a measured request
+	swaying               bool  // it has
+	lastRunning           int   // in the latest step
+	tokens, sequences     int   // the largest step, by each measure
 	context               int64
 	prompt                int
 }
@@ -23,7 +21,7 @@ type meter struct {
 }
 
 func (t *Tally) meter(e *Engine) meter {
-	a := &areas{engine: e, lastSample: -1, nextSample: math.Inf(-1)}
+	a := &areas{engine: e}
 	t.replicas = append(t.replicas, a)
 	return meter{tally: t, areas: a}
 }
@@ -46,23 +44,14 @@ func (r *Replica) integrate(to int64) {
 	a.blocks.add(to-from, int64(r.blocks-r.pool.Free()))
 }
 
-// sampleRunning is called before the running count may change. It takes the samples, one a second from the opening
-// of the window, that fall before that moment; they are all equal, so only the first can add to the swing.
-func (r *Replica) sampleRunning(at float64) {
-	if at > r.areas.nextSample {
-		r.takeSample(at)
+// sway notes the running count of k consecutive steps. Readings by the clock would miss a count that alternates from
+// step to step, as it does when thrashing makes the steps long.
+func (r *Replica) sway(k int64) {
+	a, n := r.areas, r.running.len
+	if a.swaying {
+		a.swing, a.steps = a.swing+int64(max(n-a.lastRunning, a.lastRunning-n)), a.steps+k
 	}
-}
-
-func (r *Replica) takeSample(at float64) {
-	a, from, n := r.areas, r.tally.from, r.running.len
-	if at <= from {
-		return
-	}
-	if a.lastSample >= 0 {
-		a.swing += int64(max(n-a.lastSample, a.lastSample-n))
-	}
-	a.lastSample, a.nextSample = n, from+math.Ceil(at-from)
+	a.lastRunning = n
 }
 
 // cover notes the size of a step, for comparison with what the step times were calibrated on.

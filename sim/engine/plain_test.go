@@ -31,6 +31,8 @@ type plain struct {
 
 	steps         []string
 	history       []plainInterval
+	counts        []int // running requests in each step
+	unmeasured    int   // steps before a measured request started
 	queries, hits int64
 	admissions    int
 }
@@ -159,6 +161,10 @@ func (p *plain) pass() bool {
 	p.busyUntil = max(p.now, p.busyUntil) + p.times.Time(shape)
 	if len(p.steps) == 0 {
 		p.busyUntil += p.times.ColdStart
+	}
+	p.counts = append(p.counts, len(p.running))
+	if !slices.ContainsFunc(p.requests, func(q *plainRequest) bool { return !q.Warmup && !math.IsNaN(q.start) }) {
+		p.unmeasured++
 	}
 	p.batch.end = p.busyUntil
 	p.inFlight = append(p.inFlight, p.batch)

@@ -170,21 +170,18 @@ func checkValues(t *rapid.T, out *sim.Outcomes, twin *plain, run sim.Run) {
 	from := out.Arrival[run.Warmup]
 	window := out.End - from
 	var busy, running, blocks, swing float64
-	samples := make([]float64, int(window)+1)
 	for _, h := range twin.history {
 		length := max(h.to-max(h.from, from), 0)
 		busy, running, blocks = busy+length, running+length*float64(h.running), blocks+length*float64(h.blocks)
-		for i := max(math.Ceil(h.from-from), 0); from+i < h.to; i++ {
-			samples[int(i)] = float64(h.running)
-		}
 	}
-	for i := 1; i < len(samples) && from+float64(i) < out.End; i++ {
-		swing += math.Abs(samples[i] - samples[i-1])
+	counts := append([]int{0}, twin.counts...)[twin.unmeasured:]
+	for i, n := range counts[1:] {
+		swing += math.Abs(float64(n - counts[i]))
 	}
 	near("utilization", busy/window, 1e-12)
 	near("running_mean", running/window, 1e-12)
 	near("kv_usage", blocks/float64(twin.pool.size)/window, 1e-12)
-	near("running_swing", swing/window, 1e-12)
+	near("running_swing", swing/float64(len(counts)-1), 1e-12)
 }
 
 // A replica gives the bare engine's results however it is driven, and its counts hold still between its events.

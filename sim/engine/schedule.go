@@ -242,6 +242,7 @@ func (r *Replica) admit(s *sequence) bool {
 		s.Start, s.CachedTokens = r.at, cached
 		r.areas.prompt = max(r.areas.prompt, s.Input)
 		r.tally.admitted(s)
+		r.areas.swaying = r.areas.swaying || !s.Warmup
 	}
 	if r.observer.Admitted != nil {
 		r.observer.Admitted(r.at, &s.Record)

@@ -30,7 +30,6 @@ func (r *Replica) takeIn() {
 
 // pass runs the scheduler once, and decides what the replica does next.
 func (r *Replica) pass() {
-	r.sampleRunning(r.at)
 	r.budget, r.granted, r.refusal.lasts = r.maxTokens, r.granted[:0], false
 	r.compose(r)
 	if len(r.granted)+len(r.victims) > 0 {
@@ -84,6 +83,7 @@ func (r *Replica) launch() {
 		return
 	}
 	r.cover(decodes+prefillTokens, decodes+prefills, context)
+	r.sway(1)
 
 	b := r.batch(r.composed + 1)
 	b.end, b.tokens, b.firsts, b.finishers = start+length, c.len(), b.firsts[:0], b.finishers[:0]
@@ -205,7 +205,6 @@ func (r *Replica) apply(b *batch, at float64) {
 
 // end removes a request from wherever it is.
 func (r *Replica) end(s *sequence, status sim.Status, at float64) {
-	r.sampleRunning(at)
 	switch s.place {
 	case nowhere:
 	case incoming:

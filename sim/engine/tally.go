@@ -22,7 +22,7 @@ func (*Engine) Metrics() []sim.Metric {
 		{Name: "prefix_hit_rate", Label: "prefix cache hit rate", Better: sim.Higher, PerTenant: true},
 		{Name: "utilization", Label: "utilization"},
 		{Name: "running_mean", Label: "mean running requests"},
-		{Name: "running_swing", Label: "change in running requests per second", Better: sim.Lower},
+		{Name: "running_swing", Label: "change in running requests per step", Better: sim.Lower},
 	}
 }
 
@@ -116,18 +116,15 @@ func (t *Tally) ended(s *sequence) {
 // under each name in tenants. The window lasted that many seconds, and replicaSeconds is the sum of the time that each
 // replica served within it. running_mean is the total over the replicas; the other time averages are per replica.
 func (t *Tally) Values(into map[string]float64, tenants []sim.Tenant, window, replicaSeconds float64) {
-	var busy, running, usage, swing float64
+	var busy, running, usage, swing, steps float64
 	for _, a := range t.replicas {
 		busy += a.busy.seconds()
 		running += a.running.seconds()
 		usage += a.blocks.seconds() / float64(a.engine.rules.blocks)
-		swing += float64(a.swing)
-		if a.lastSample > 0 && a.nextSample < t.from+window {
-			swing += float64(a.lastSample) // it fell idle for good, with samples still to come
-		}
+		swing, steps = swing+float64(a.swing), steps+float64(a.steps)
 	}
 	into["utilization"] = min(busy/replicaSeconds, 1) // the clock's rounding can leave it a hair above
-	into["kv_usage"], into["running_swing"] = usage/replicaSeconds, swing/replicaSeconds
+	into["kv_usage"], into["running_swing"] = usage/replicaSeconds, swing/steps
 	into["running_mean"] = running / window
 
 	t.tenant(max(len(tenants)-1, 0))
