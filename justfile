@@ -43,3 +43,16 @@ keys:
 # Calibrate the step-time presets again, from the measured runs in the reference data
 presets:
     CI=true go test ./experiments -run PresetsAreWhatCalibrateWrites -write-presets
+
+# Build static archives and checksums in dist/; targets are like linux/arm64, by default those of Linux, macOS and Windows
+[positional-arguments]
+dist version="" *targets:
+    .ci/dist dist "$@"
+
+# Install from an archive and from a clone, and run the first study with each
+check-install:
+    .ci/check-install
+
+# Have a real Kubernetes API server check the jobs of harness cluster kubernetes
+check-kubernetes:
+    .ci/check-kubernetes

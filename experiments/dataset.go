@@ -70,11 +70,11 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 	if !d.study.Config.ControlVariates {
 		return all, nil
 	}
+	if err := d.checkControls(); err != nil {
+		return nil, err
+	}
 	var pilots []*study.Cell
 	for _, c := range d.cells {
-		if !hasKnownMeans(c) {
-			return nil, d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps and lengths, so that their means are known; turn it off, or use fitted or poisson arrivals")
-		}
 		pilot := *c
 		pilot.Group = "controls"
 		pilots = append(pilots, &pilot)
@@ -100,6 +100,15 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 func hasKnownMeans(c *study.Cell) bool {
 	facts := c.Source.Facts()
 	return facts.Renewal && facts.Independent && c.Source.Windows() == 0 && c.Config.Workload.DurationS == 0
+}
+
+func (d *design) checkControls() error {
+	for _, c := range d.cells {
+		if !hasKnownMeans(c) {
+			return d.study.Errorf("control_variates", "needs a fixed number of requests with independent gaps and lengths, so that their means are known; turn it off, or use fitted or poisson arrivals")
+		}
+	}
+	return nil
 }
 
 // regress returns the least-squares slopes of y on the columns of x, with 0 for those that explain nothing new.

@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/runner"
 	"harness/experiments/study"
 )
 
@@ -28,12 +29,20 @@ Example:
 			if err := refuseFlags(cmd, "set", "trace", "format", "fresh", "out"); err != nil {
 				return err
 			}
-			r := a.newRunner(cmd, args[0])
-			d, err := experiments.Merge(ctx, r, study.Options{Progress: a.progress.update})
-			if err == nil {
-				d.Manifest.Command = "factorial"
+			plan, err := runner.ReadPlan(args[0])
+			if err != nil {
+				return err
 			}
-			return a.conclude(cmd, r, d, err)
+			return a.mergePlan(ctx, cmd, plan, args[0])
 		},
 	}
+}
+
+func (a *app) mergePlan(ctx context.Context, cmd *cli.Command, plan *runner.Plan, dir string) error {
+	r := a.newRunner(cmd, dir)
+	d, err := experiments.Merge(ctx, plan, r, study.Options{Progress: a.progress.update})
+	if err == nil {
+		d.Manifest.Command = "factorial"
+	}
+	return a.conclude(cmd, r, d, err)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"harness/experiments/internal/atomicfile"
@@ -28,6 +29,7 @@ type Plan struct {
 	Sequential    bool          `json:"sequential,omitempty"` // more replications may follow
 	Shards        int           `json:"shards"`               // 1 for a local run
 	Cells         []PlannedCell `json:"cells"`
+	Pilots        *Warmup       `json:"pilots,omitempty"` // what they found, in a plan that others are to run
 }
 
 // A PlannedCell is a cell with the decisions that span its runs.
@@ -76,13 +78,19 @@ func ReadPlan(dir string) (*Plan, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return ParsePlan(planPath(dir), data)
+}
+
+// ParsePlan reads a plan from its JSON. The name is for errors.
+func ParsePlan(name string, data []byte) (*Plan, error) {
 	p := new(Plan)
-	err = json.Unmarshal(data, p)
+	err := json.Unmarshal(data, p)
 	switch {
 	case p.FormatVersion > planVersion:
-		return nil, &settings.Error{Where: planPath(dir), Problem: "is of a newer format; install a newer harness"}
-	case err != nil || len(p.Cells) == 0 || p.Replications < 1 || p.Replications > 1e8/len(p.Cells) || p.Shards < 1 || p.Shards > maxShards:
-		return nil, &settings.Error{Where: planPath(dir), Problem: "is damaged; run the study again, which keeps its finished runs"}
+		return nil, &settings.Error{Where: name, Problem: "is of a newer format; install a newer harness"}
+	case err != nil || len(p.Cells) == 0 || p.Replications < 1 || p.Replications > 1e8/len(p.Cells) || p.Shards < 1 || p.Shards > MaxShards,
+		p.Pilots != nil && (len(p.Pilots.Cuts) != len(p.Cells) || len(p.Pilots.Late) != len(p.Cells)):
+		return nil, &settings.Error{Where: name, Problem: "is damaged; run the study again, which keeps its finished runs"}
 	}
 	return p, nil
 }
@@ -92,7 +100,9 @@ func (r *Runner) Begin(p *Plan) error {
 	if r.options.Dir == "" {
 		return nil
 	}
-	if earlier, err := ReadPlan(r.options.Dir); err == nil && !r.options.Fresh {
+	if earlier, err := ReadPlan(r.options.Dir); err == nil && reflect.DeepEqual(earlier, p) {
+		return nil // as for all but the first of many shards
+	} else if err == nil && !r.options.Fresh {
 		r.moved = append(r.moved, p.movedSince(earlier)...)
 	}
 	if err := os.MkdirAll(filepath.Dir(planPath(r.options.Dir)), 0o777); err != nil {

@@ -16,7 +16,8 @@ import (
 	"harness/sim/settings"
 )
 
-const maxShards = 100_000
+// MaxShards is the most slices that a study can have.
+const MaxShards = 100_000
 
 // A Shard is slice Index, from 0, of Count nearly equal slices of a study's runs.
 type Shard struct{ Index, Count int }
@@ -26,8 +27,8 @@ func ParseShard(text string) (Shard, error) {
 	index, count, _ := strings.Cut(text, "/")
 	i, badIndex := strconv.Atoi(index)
 	n, badCount := strconv.Atoi(count)
-	if badIndex != nil || badCount != nil || i < 0 || i >= n || n > maxShards {
-		return Shard{}, settings.Errorf("", "the shard %q is not I/N with I from 0 to N-1 and N at most %d; write it as in 0/4", text, maxShards)
+	if badIndex != nil || badCount != nil || i < 0 || i >= n || n > MaxShards {
+		return Shard{}, settings.Errorf("", "the shard %q is not I/N with I from 0 to N-1 and N at most %d; write it as in 0/4", text, MaxShards)
 	}
 	return Shard{i, n}, nil
 }

@@ -83,9 +83,9 @@ func (w *worker) transient(ctx context.Context, c *study.Cell, pilots, batch int
 
 // A Warmup is the cut that MSER chose for the cells that leave it to MSER.
 type Warmup struct {
-	Requests int
-	Cuts     []int  // per cell, what MSER found for it alone; -1 where it was not asked, or a run has no steady phase to look for
-	Late     []bool // per cell: its pilots were still drifting, so it had no say
+	Requests int    `json:"requests"`
+	Cuts     []int  `json:"cuts"` // per cell, what MSER found for it alone; -1 where it was not asked, or a run has no steady phase to look for
+	Late     []bool `json:"late"` // per cell: its pilots were still drifting, so it had no say
 }
 
 // warmupMargin lengthens MSER's cut, which tends to be short.
