@@ -95,7 +95,7 @@ func sbatchOptions(cmd *cli.Command) ([]string, error) {
 		case !strings.HasPrefix(name, "--") || name == "--":
 			return nil, usagef(cmd, "--sbatch takes one long option with its value, as in --sbatch=--qos=low, but got %q", option)
 		case name == "--array" || name == "--dependency" || name == "--job-name" || name == "--wrap":
-			return nil, usagef(cmd, "harness decides sbatch's %s itself; leave it out", name)
+			return nil, usagef(cmd, "%s is set for you, from the plan; leave it out of --sbatch", name)
 		}
 		options = append(options, option)
 	}
