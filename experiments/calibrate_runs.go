@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -31,29 +32,44 @@ func LoadMeasured(path string, o study.Options) (*study.Study, error) {
 	if ending := strings.ToLower(filepath.Ext(path)); ending == ".yaml" || ending == ".yml" {
 		return study.Load(path, o)
 	}
-	text := fmt.Sprintf("warmup: 0\nworkload: {trace: %q, arrivals: %s, lengths: replay}\nengine: {scheduler: vllm-v1}\n", path, arrivalsOf(path))
+	arrivals, err := arrivalsOf(path)
+	if err != nil && !slices.ContainsFunc(o.Set, func(set string) bool { return strings.HasPrefix(set, "workload.arrivals") }) {
+		return nil, err
+	}
+	text := fmt.Sprintf("warmup: 0\nworkload: {trace: %q, arrivals: %s, lengths: replay}\nengine: {scheduler: vllm-v1}\n", path, cmp.Or(arrivals, "replay"))
 	return study.Parse(path, []byte(text), o)
 }
 
-// arrivalsOf returns how a file of measurements is replayed. A benchmark at an unlimited rate sends each request when
-// a slot is free, so its times of sending are results, not inputs. Faults are left for the trace's reader to name.
-func arrivalsOf(path string) string {
+// arrivalsOf returns how a file of measurements is replayed, or why a benchmark's cannot be. A benchmark at an unlimited
+// rate sends each request when a slot is free, so its times of sending are results, not inputs. Other faults are left
+// for the trace's reader to name.
+func arrivalsOf(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<30 {
-		return "replay"
+		return "replay", nil
 	}
 	data, _ := os.ReadFile(path)
 	text, _ := textfile.Decode(data)
 	results, _ := benchserve.Parse(path, text)
-	if len(results) != 1 || results[0].Settings["request_rate"] != "inf" {
-		return "replay"
+	if len(results) == 0 {
+		return "replay", nil
 	}
-	if clients, err := strconv.Atoi(results[0].Settings["max_concurrency"]); err == nil && clients > 0 {
-		return fmt.Sprintf("{process: closed, concurrency: %d}", clients)
+	refuse := func(problem string) (string, error) { return "", &settings.Error{Where: path, Problem: problem} }
+	unlimited := results[0].Settings["request_rate"] == "inf"
+	clients, _ := strconv.Atoi(results[0].Settings["max_concurrency"])
+	switch {
+	case !bytes.Contains(text, []byte(`"ttfts"`)):
+		return refuse("holds a benchmark's summary but not its requests; run `vllm bench serve` again with --save-result --save-detailed")
+	case len(results) > 1:
+		return refuse(fmt.Sprintf("holds %d benchmark runs; save each in a file of its own", len(results)))
+	case unlimited && clients > 0:
+		return fmt.Sprintf("{process: closed, concurrency: %d}", clients), nil
+	case bytes.Contains(text, []byte(`"start_times"`)):
+		return "replay", nil
+	case unlimited:
+		return "at-once", nil
 	}
-	if strings.Contains(string(text), `"start_times"`) {
-		return "replay"
-	}
-	return "at-once"
+	return refuse("does not say when each request was sent, so it cannot be replayed; measure again with a `vllm bench serve` that " +
+		"saves start_times, or with --request-rate inf and --max-concurrency N")
 }
 
 // A measuredRun is a study that replays a real run.

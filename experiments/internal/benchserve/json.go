@@ -68,7 +68,10 @@ func fromObject(name string, line int, object map[string]json.RawMessage) (Resul
 			value = strings.Join(strings.Fields(value), " ")
 		}
 		metric, divisor, measured := figure(key)
-		if !measured {
+		if !measured && raw[0] == '"' {
+			r.setText(key, value)
+			continue
+		} else if !measured {
 			r.set(key, value)
 			continue
 		}

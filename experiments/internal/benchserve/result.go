@@ -25,7 +25,7 @@ const NoResult = "holds no result of `vllm bench serve`; give the JSON from --sa
 func Parse(name string, text []byte) ([]Result, error) {
 	parse := parseTables
 	if startsJSON.Match(text) {
-		parse = parseJSON
+		parse, text = parseJSON, remark.ReplaceAll(text, nil)
 	}
 	results, err := parse(name, text)
 	if err == nil && len(results) == 0 {
@@ -35,7 +35,8 @@ func Parse(name string, text []byte) ([]Result, error) {
 }
 
 var (
-	startsJSON = regexp.MustCompile(`^\s*(\[\s*)?\{`)
+	remark     = regexp.MustCompile("(?m)^(```|#|//).*") // what is pasted along with JSON; no line of JSON starts so
+	startsJSON = regexp.MustCompile("^(\\s*(```|#|//).*\\n)*" + `\s*(\[\s*)?\{`)
 	latencyKey = regexp.MustCompile(`^(mean|median|std|p[0-9.]+)_(ttft|tpot|itl|e2el|e2e_latency)_ms$`)
 )
 
@@ -70,13 +71,18 @@ func Canonical(value string) string {
 	case "inf", "infinity":
 		return "inf"
 	}
-	if plainNumber.MatchString(value) {
-		return strings.TrimSuffix(strings.TrimRight(value, "0"), ".")
+	if decimal.MatchString(value) {
+		if x, err := strconv.ParseFloat(value, 64); err == nil {
+			return strconv.FormatFloat(x, 'f', -1, 64)
+		}
 	}
 	return value
 }
 
-var plainNumber = regexp.MustCompile(`^-?[0-9]+\.[0-9]*0$`)
+var (
+	decimal = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+([eE][-+]?[0-9]{1,2})?|[eE][-+][0-9]{1,2})$`)
+	version = regexp.MustCompile(`^[0-9]+\.[1-9][0-9]*$`)
+)
 
 func newResult(line int) Result {
 	return Result{Line: line, Settings: map[string]string{}, Figures: map[string]float64{}}
@@ -86,6 +92,15 @@ func newResult(line int) Result {
 func (r Result) set(key, value string) {
 	if value = Canonical(value); value != "" {
 		r.Settings[key] = value
+	}
+}
+
+// setText records a setting that the user wrote, in which 0.10 may be a version and so is not 0.1.
+func (r Result) setText(key, value string) {
+	if value = strings.TrimSpace(value); version.MatchString(value) {
+		r.Settings[key] = value
+	} else {
+		r.set(key, value)
 	}
 }
 

@@ -41,6 +41,8 @@ func TestEveryFormReadsAlike(t *testing.T) {
 		"log":          strings.ReplaceAll("\n"+printed+printed, "\n", "\n\x1b[32m[12:00:01]\x1b[0m INFO: "),
 		"appended":     saved + saved,
 		"run together": strings.TrimSpace(saved) + saved,
+		"fenced":       "# two runs\n```json\n" + saved + "// again\n" + saved + "```\n",
+		"respelt":      strings.NewReplacer("2.5", "25.0E-01", `"v1"`, `" v1 "`).Replace(saved + saved),
 		"list":         "[" + saved + "," + saved + "]",
 	} {
 		results, err := Parse(name, []byte(text))
@@ -51,6 +53,14 @@ func TestEveryFormReadsAlike(t *testing.T) {
 			if !maps.Equal(r.Settings, settings) || !maps.Equal(r.Figures, figures) {
 				t.Errorf("%s: read %+v", name, r)
 			}
+		}
+	}
+}
+
+func TestVersionsKeepTheirZeros(t *testing.T) {
+	for _, text := range []string{strings.Replace(saved, "v1", "0.10", 1), strings.Replace(printed, "v1", "0.10", 1)} {
+		if results, err := Parse("f", []byte(text)); err != nil || results[0].Settings["engine"] != "0.10" {
+			t.Errorf("read %v, %v", results, err)
 		}
 	}
 }

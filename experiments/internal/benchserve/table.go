@@ -118,7 +118,7 @@ func readArguments(r Result, arguments string) {
 		if m[1] == "metadata" {
 			for item := range strings.SplitSeq(strings.Trim(m[2], "[]"), ", ") {
 				if key, value, ok := strings.Cut(strings.Trim(item, `'"`), "="); ok {
-					r.set(key, value)
+					r.setText(key, value)
 				}
 			}
 		}
