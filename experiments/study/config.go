@@ -4,6 +4,7 @@ package study
 import (
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/queue"
 	"harness/sim/settings"
 	"harness/sim/workload"
@@ -28,6 +29,7 @@ type Config struct {
 	Workload workload.Config `yaml:"workload" doc:"The requests."`
 	Queue    *queue.Config   `yaml:"queue" doc:"A queue that serves whole requests. A study has this or engine."`
 	Engine   *engine.Config  `yaml:"engine" doc:"A vLLM replica that works token by token. A study has this or queue."`
+	Fleet    *fleet.Config   `yaml:"fleet" doc:"Many replicas of the engine behind a router."`
 
 	SLO     map[string]float64 `yaml:"slo" min:"0" doc:"Upper limits on metrics, as in {ttft_p99: 2.5}."`
 	Goodput *sim.Limits        `yaml:"goodput" default:"the limits that slo sets on ttft, tpot and e2e" doc:"The latencies within which one request counts as good."`

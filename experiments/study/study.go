@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/queue"
 	"harness/sim/settings"
 	"harness/traces"
@@ -45,6 +46,7 @@ type Options struct {
 	// Policies of the program's own, by the names that the study uses for them.
 	QueuePolicies  map[string]queue.Policy
 	EnginePolicies map[string]engine.Policy
+	Routers        map[string]func() fleet.Router // called for each pool of each run
 
 	// Progress, if set, hears how far the reading of a trace has come.
 	Progress func(step string, done, total int64)

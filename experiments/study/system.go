@@ -1,10 +1,14 @@
 package study
 
 import (
+	"cmp"
 	"os"
+	"slices"
+	"strings"
 
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/queue"
 	"harness/sim/settings"
 )
@@ -12,6 +16,9 @@ import (
 // system returns the simulated system of a cell, and a key that covers everything that its behaviour depends on.
 func (p *parts) system(c *Config) (sim.System, string, error) {
 	written := keyOf(c.Queue, c.Engine)
+	if c.Fleet != nil {
+		written += keyOf(c.Fleet, c.attainment())
+	}
 	if known, ok := p.systems[written]; ok {
 		return known.system, known.key, nil
 	}
@@ -32,6 +39,8 @@ func (p *parts) newSystem(c *Config) (system sim.System, resolved string, err er
 	switch {
 	case c.Queue != nil && c.Engine != nil:
 		return nil, "", settings.Errorf("engine", "a study has either queue or engine; remove one")
+	case c.Fleet != nil && c.Engine == nil:
+		return nil, "", settings.Errorf("fleet", "is made of engine replicas; add an engine section, or use queue.servers for a queue with several servers")
 	case c.Queue != nil:
 		q, err := queue.New(*c.Queue, p.options.QueuePolicies)
 		return q, "", settings.Under("queue", err)
@@ -43,17 +52,42 @@ func (p *parts) newSystem(c *Config) (system sim.System, resolved string, err er
 		resolved += p.sums[path]
 		return data, err
 	}
-	e, err := engine.New(*c.Engine, engine.Environment{ReadFile: readFile, Policies: p.options.EnginePolicies})
+	env := engine.Environment{ReadFile: readFile, Policies: p.options.EnginePolicies}
+	if c.Fleet != nil {
+		f, err := fleet.New(*c.Fleet, *c.Engine, fleet.Environment{Engine: env, Routers: p.options.Routers, Attainment: c.attainment()})
+		if err != nil {
+			return nil, "", err
+		}
+		for _, pool := range f.Pools() {
+			resolved += keyOf(pool.Engine.Latency().Coefficients)
+		}
+		return f, resolved, nil
+	}
+	e, err := engine.New(*c.Engine, env)
 	if err != nil {
 		return nil, "", settings.Under("engine", err)
 	}
 	return e, resolved + keyOf(e.Latency().Coefficients), nil
 }
 
+// attainment returns the share of requests that must be within their limits: the highest percentile of a latency that
+// slo names, or else 99%. It is 0 when the study sets no limits.
+func (c *Config) attainment() (share float64) {
+	if c.limits() == (sim.Limits{}) {
+		return 0
+	}
+	for metric := range c.SLO {
+		if latency, statistic, _ := strings.Cut(metric, "_"); slices.Contains([]string{"ttft", "tpot", "e2e"}, latency) {
+			share = max(share, map[string]float64{"p50": 0.5, "p95": 0.95, "p99": 0.99}[statistic])
+		}
+	}
+	return cmp.Or(share, 0.99)
+}
+
 // identifyProgram ties runs to this very executable when it brings policies of its own, since their code may change
 // while their names stay.
 func (p *parts) identifyProgram() error {
-	if p.program != "" || len(p.options.QueuePolicies)+len(p.options.EnginePolicies) == 0 {
+	if p.program != "" || len(p.options.QueuePolicies)+len(p.options.EnginePolicies)+len(p.options.Routers) == 0 {
 		return nil
 	}
 	path, err := os.Executable()

@@ -32,7 +32,7 @@ func poisson(n int, rate float64, input, output int32) *sim.Workload {
 	return w
 }
 
-func measure(b *testing.B, c engine.Config, w *sim.Workload) {
+func timeRuns(b *testing.B, c engine.Config, w *sim.Workload) {
 	simulator := newEngine(b, c).NewSimulator()
 	var out *sim.Outcomes
 	for b.Loop() {
@@ -46,14 +46,14 @@ func measure(b *testing.B, c engine.Config, w *sim.Workload) {
 	b.ReportMetric(float64(preemptions)/float64(w.Len()), "preemptions/request")
 }
 
-func BenchmarkLoadA(b *testing.B) { measure(b, llamaOnH100(), poisson(100_000, 16, 1000, 250)) }
-func BenchmarkLoadB(b *testing.B) { measure(b, llamaOnH100(), poisson(100_000, 5, 100, 1000)) }
+func BenchmarkLoadA(b *testing.B) { timeRuns(b, llamaOnH100(), poisson(100_000, 16, 1000, 250)) }
+func BenchmarkLoadB(b *testing.B) { timeRuns(b, llamaOnH100(), poisson(100_000, 5, 100, 1000)) }
 
 func BenchmarkSchedulers(b *testing.B) {
 	for _, name := range []string{"vllm-v0", "vllm-v0-chunked", "bulk-evict"} {
 		c := llamaOnH100()
 		c.Scheduler = name
-		b.Run(name, func(b *testing.B) { measure(b, c, poisson(100_000, 16, 1000, 250)) })
+		b.Run(name, func(b *testing.B) { timeRuns(b, c, poisson(100_000, 16, 1000, 250)) })
 	}
 }
 
@@ -63,7 +63,7 @@ func BenchmarkOverload(b *testing.B) {
 		for _, n := range []int{10_000, 100_000, 1_000_000} {
 			c := llamaOnH100()
 			c.Policy, c.NumGPUBlocks = policy, 4000
-			b.Run(fmt.Sprint(policy, "/", n), func(b *testing.B) { measure(b, c, poisson(n, 100, 100, 1000)) })
+			b.Run(fmt.Sprint(policy, "/", n), func(b *testing.B) { timeRuns(b, c, poisson(n, 100, 100, 1000)) })
 		}
 	}
 }
@@ -93,7 +93,7 @@ func BenchmarkMooncake(b *testing.B) {
 			offset = w.Arrival[w.Len()-1]
 		}
 		w.Prefixes.BlockTokens = 512
-		b.Run(fmt.Sprint(w.Len()), func(b *testing.B) { measure(b, llamaOnH100(), w) })
+		b.Run(fmt.Sprint(w.Len()), func(b *testing.B) { timeRuns(b, llamaOnH100(), w) })
 	}
 }
 
@@ -114,7 +114,7 @@ func BenchmarkTenMillion(b *testing.B) {
 	for _, rate := range []float64{16, 1000} {
 		b.Run(fmt.Sprint("rate=", rate), func(b *testing.B) {
 			runtime.GC()
-			measure(b, llamaOnH100(), poisson(10_000_000, rate, 1000, 250))
+			timeRuns(b, llamaOnH100(), poisson(10_000_000, rate, 1000, 250))
 			var memory runtime.MemStats
 			runtime.ReadMemStats(&memory)
 			b.ReportMetric(float64(memory.Sys)/1e6, "MB")

@@ -80,6 +80,9 @@ func (r *Replica) jump(limit float64) bool {
 	if !r.measuring && r.tally.from < limit {
 		limit = r.tally.from
 	}
+	if r.tally.to < limit && !r.areas.closed {
+		limit = r.tally.to
+	}
 	// Of k batches composed, k-lag end within the jump, after the one that is in flight now.
 	lag := r.composed - r.applied
 	span := r.tick(limit) - r.lastEnd

@@ -2,15 +2,19 @@ package engine
 
 // areas are what one replica adds to a [Tally]: integrals over ticks, and the swing of its running count.
 type areas struct {
-	engine                *Engine
-	busy, running, blocks wide
-	swing, steps          int64 // since it admitted a measured request
-	swaying               bool  // it has
-	lastRunning           int   // in the latest step
-	tokens, sequences     int   // the largest step, by each measure
-	context               int64
-	prompt                int
+	engine *Engine
+	integrals
+	atClose           integrals // as they stood when the window closed
+	closed            bool
+	swing, steps      int64 // since it admitted a measured request
+	swaying           bool  // it has
+	lastRunning       int   // in the latest step
+	tokens, sequences int   // the largest step, by each measure
+	context           int64
+	prompt            int
 }
+
+type integrals struct{ busy, running, blocks wide }
 
 // A meter is a replica's place in the measured window.
 type meter struct {
@@ -39,9 +43,19 @@ func (r *Replica) integrate(to int64) {
 		}
 	}
 	a := r.areas
-	a.busy.add(to-from, 1)
-	a.running.add(to-from, int64(r.running.len))
-	a.blocks.add(to-from, int64(r.blocks-r.pool.Free()))
+	if r.moment(to) > r.tally.to && !a.closed {
+		a.atClose, a.closed = a.integrals, true
+		if r.tally.to > r.epoch {
+			r.accrue(&a.atClose, min(max(from, r.tick(r.tally.to)), to)-from)
+		}
+	}
+	r.accrue(&a.integrals, to-from)
+}
+
+func (r *Replica) accrue(into *integrals, ticks int64) {
+	into.busy.add(ticks, 1)
+	into.running.add(ticks, int64(r.running.len))
+	into.blocks.add(ticks, int64(r.blocks-r.pool.Free()))
 }
 
 // sway notes the running count of k consecutive steps. Readings by the clock would miss a count that alternates from

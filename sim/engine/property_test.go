@@ -13,6 +13,7 @@ import (
 	"harness/sim"
 	"harness/sim/engine"
 	"harness/sim/latency"
+	"harness/sim/measure"
 	"harness/sim/settings"
 )
 
@@ -167,11 +168,11 @@ func checkValues(t *rapid.T, out *sim.Outcomes, twin *plain, run sim.Run) {
 		}
 	}
 
-	from := out.Arrival[run.Warmup]
-	window := out.End - from
+	from, to := measure.Window(run, out)
+	window := to - from
 	var busy, running, blocks, swing float64
 	for _, h := range twin.history {
-		length := max(h.to-max(h.from, from), 0)
+		length := max(min(h.to, to)-max(h.from, from), 0)
 		busy, running, blocks = busy+length, running+length*float64(h.running), blocks+length*float64(h.blocks)
 	}
 	counts := append([]int{0}, twin.counts...)[twin.unmeasured:]
@@ -214,10 +215,14 @@ func TestReplicaEqualsEngine(t *testing.T) {
 			if advance(at); i == run.Warmup {
 				tally.Open(at)
 			}
+			if i == run.Workload.Len()-1 {
+				tally.Close(at)
+			}
 			r.Submit(engine.RequestOf(&run, i))
 		}
 		advance(math.Inf(1))
-		values, window := map[string]float64{}, want.End-want.Arrival[run.Warmup]
+		from, to := measure.Window(run, want)
+		values, window := map[string]float64{}, to-from
 		tally.Values(values, run.Workload.Tenants, window, window)
 		same(t, "values", values, want.Values)
 		same(t, "ends and what is left", []any{ends, r.Load()}, []any{run.Workload.Len(), engine.Load{}})

@@ -83,7 +83,7 @@ func (r *Replica) reset(e *Engine, o ReplicaOptions) {
 	}
 	r.pool.Reset(r.blocks)
 	if o.Tally == nil {
-		o.Tally = &Tally{from: math.Inf(1)}
+		o.Tally = &Tally{from: math.Inf(1), to: math.Inf(1)}
 	}
 	r.meter = o.Tally.meter(e)
 }

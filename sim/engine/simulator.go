@@ -7,6 +7,7 @@ import (
 
 	"harness/sim"
 	"harness/sim/latency"
+	"harness/sim/measure"
 )
 
 // A Simulator plays workloads on one replica, one run after another, and reuses its memory.
@@ -59,7 +60,7 @@ func (s *Simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	}
 	s.run, s.next = run, 0
 	s.tally.Reset()
-	s.tally.withGaps = run.Wants("itl_p50", "itl_p95", "itl_p99", "itl_std")
+	s.tally.Want(run)
 	observer := s.observer
 	observer.Ended = s.ended
 	s.replica.reset(s.engine, ReplicaOptions{Streams: run.Streams, Observer: observer, Tally: &s.tally})
@@ -76,8 +77,8 @@ func (s *Simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	if s.replica.Advance(math.Inf(1)); s.replica.Err() != nil {
 		return nil, s.replica.Err()
 	}
-	window := out.End - out.Arrival[run.Warmup]
-	s.tally.Values(out.Values, w.Tenants, window, window)
+	from, to := measure.Window(run, out)
+	s.tally.Values(out.Values, w.Tenants, to-from, to-from)
 	out.Warnings = s.tally.Warnings()
 	return out, nil
 }
@@ -88,6 +89,7 @@ func resized[T any](old []T, n int) []T { return slices.Grow(old[:0], n)[:n] }
 func (s *Simulator) sendOnSchedule() {
 	r, arrivals := &s.replica, s.run.Workload.Arrival
 	s.tally.Open(arrivals[s.run.Warmup])
+	s.tally.Close(arrivals[len(arrivals)-1])
 	// Under first come, first served the far end of a long queue affects nothing, so it can stay in the workload's
 	// columns, and an overloaded run needs no more memory than a light one. The passes up to one event admit at most
 	// max_num_seqs requests. An observer would see the queue cut short, though.
@@ -116,6 +118,9 @@ func (s *Simulator) sendNext(free float64) {
 		q.Arrival = max(q.Arrival, free)
 		if s.sent[s.next] = q.Arrival; s.next == s.run.Warmup {
 			s.tally.Open(q.Arrival)
+		}
+		if s.next == len(s.sent)-1 {
+			s.tally.Close(q.Arrival)
 		}
 		_, accepted = s.replica.Submit(q)
 	}

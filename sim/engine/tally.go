@@ -29,7 +29,7 @@ func (*Engine) Metrics() []sim.Metric {
 // A Tally gathers the metrics that only the simulator can measure, over all the replicas that share it.
 // They must run on one goroutine.
 type Tally struct {
-	from     float64 // when the measured window opens
+	from, to float64 // when the measured window opens, and when it may close
 	withGaps bool
 	tenants  []tenantTally
 	replicas []*areas
@@ -45,7 +45,7 @@ type tenantTally struct {
 }
 
 // NewTally returns an empty tally whose window has not opened.
-func NewTally() *Tally { return &Tally{from: math.Inf(1), withGaps: true} }
+func NewTally() *Tally { return &Tally{from: math.Inf(1), to: math.Inf(1), withGaps: true} }
 
 // Reset empties the tally for another run, with new replicas, and keeps its memory.
 func (t *Tally) Reset() {
@@ -55,11 +55,36 @@ func (t *Tally) Reset() {
 		}
 	}
 	clear(t.replicas)
-	*t = Tally{from: math.Inf(1), withGaps: true, tenants: t.tenants, replicas: t.replicas[:0], pooled: t.pooled}
+	*t = Tally{from: math.Inf(1), to: math.Inf(1), withGaps: true, tenants: t.tenants, replicas: t.replicas[:0], pooled: t.pooled}
 }
+
+// Want spares the tally the work on metrics that a run will not read. Call it before any replica runs.
+func (t *Tally) Want(run sim.Run) { t.withGaps = run.Wants("itl_p50", "itl_p95", "itl_p99", "itl_std") }
 
 // Open starts the window of the time averages. Call it once, before any replica is advanced beyond that moment.
 func (t *Tally) Open(at float64) { t.from = at }
+
+// Close marks the last arrival, on the same terms as Open. Whether the window ends there or runs on through the drain
+// is known only afterwards, so the tally keeps both.
+func (t *Tally) Close(at float64) { t.to = at }
+
+// within returns a replica's share of a window that lasted that many seconds: up to Close, or else to the end.
+func (t *Tally) within(a *areas, window float64) integrals {
+	if a.closed && window <= t.to-t.from {
+		return a.atClose
+	}
+	return a.integrals
+}
+
+// Busy returns the seconds of the window, summed over the replicas of one engine, in which a step ran.
+func (t *Tally) Busy(e *Engine, window float64) (seconds float64) {
+	for _, a := range t.replicas {
+		if a.engine == e {
+			seconds += t.within(a, window).busy.seconds()
+		}
+	}
+	return seconds
+}
 
 func (t *Tally) tenant(i int) *tenantTally {
 	for i >= len(t.tenants) {
@@ -118,9 +143,10 @@ func (t *Tally) ended(s *sequence) {
 func (t *Tally) Values(into map[string]float64, tenants []sim.Tenant, window, replicaSeconds float64) {
 	var busy, running, usage, swing, steps float64
 	for _, a := range t.replicas {
-		busy += a.busy.seconds()
-		running += a.running.seconds()
-		usage += a.blocks.seconds() / float64(a.engine.rules.blocks)
+		sums := t.within(a, window)
+		busy += sums.busy.seconds()
+		running += sums.running.seconds()
+		usage += sums.blocks.seconds() / float64(a.engine.rules.blocks)
 		swing, steps = swing+float64(a.swing), steps+float64(a.steps)
 	}
 	into["utilization"] = min(busy/replicaSeconds, 1) // the clock's rounding can leave it a hair above

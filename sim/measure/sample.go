@@ -92,8 +92,8 @@ func (s *sample) tokensDelivered() float64 {
 
 // good counts the requests that finished within every limit: those that did so within the window, and the measured ones.
 func (s *sample) good() (inWindow, ofMeasured int) {
-	for i, status := range s.out.Status {
-		if status != sim.Finished || !s.has(i) || !s.withinLimits(i) {
+	for i := range s.out.Status {
+		if !s.has(i) || !Good(&s.run, s.out, i) {
 			continue
 		}
 		if s.departs(i) {
@@ -106,9 +106,10 @@ func (s *sample) good() (inWindow, ofMeasured int) {
 	return inWindow, ofMeasured
 }
 
-func (s *sample) withinLimits(i int) bool {
-	out, limits := s.out, s.run.Limits
-	if limits.E2E > 0 && out.Finish[i]-out.Arrival[i] > limits.E2E {
+// Good reports whether request i finished within every limit of the run.
+func Good(run *sim.Run, out *sim.Outcomes, i int) bool {
+	limits := run.Limits
+	if out.Status[i] != sim.Finished || limits.E2E > 0 && out.Finish[i]-out.Arrival[i] > limits.E2E {
 		return false
 	}
 	if out.FirstToken == nil {
@@ -117,7 +118,7 @@ func (s *sample) withinLimits(i int) bool {
 	if limits.TTFT > 0 && out.FirstToken[i]-out.Arrival[i] > limits.TTFT {
 		return false
 	}
-	steps := s.run.Workload.Output[i] - 1
+	steps := run.Workload.Output[i] - 1
 	return limits.TPOT == 0 || steps < 1 || (out.Finish[i]-out.FirstToken[i])/float64(steps) <= limits.TPOT
 }
 

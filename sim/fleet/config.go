@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"reflect"
+
+	"harness/sim/engine"
+	"harness/sim/settings"
+)
+
+// MaxReplicas is the most replicas that a fleet may be asked to hold.
+const MaxReplicas = 10_000
+
+// Config is a study's fleet section.
+type Config struct {
+	Replicas int    `yaml:"replicas" min:"1" max:"10000" default:"1, or the autoscaler's minimum" doc:"Replicas in each pool; with an autoscaler, those that are ready at the start."`
+	Router   string `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"round-robin" doc:"How a replica is chosen for each request."`
+
+	StalenessS *float64 `yaml:"staleness_s" min:"0" max:"86400" default:"0.05 for llm-d, otherwise 0" doc:"Seconds between the router's readings of the replicas' load; 0 is always up to date."`
+	Scorers    Scorers  `yaml:"scorers" doc:"The settings of the llm-d router."`
+
+	MaxInFlight settings.Limit `yaml:"max_in_flight" min:"1" default:"inf" doc:"Requests that the whole fleet may hold, those in the gateway included; a further one is rejected."`
+	TimeoutS    float64        `yaml:"timeout_s" above:"0" inf:"true" default:"inf" doc:"Seconds after which a client gives up on an unfinished request, which is then dropped wherever it is."`
+	Gateway     *Gateway       `yaml:"gateway" default:"none: requests wait in the replicas" doc:"A queue before each pool, served by priority and then in order of arrival."`
+
+	StartupS *float64 `yaml:"startup_s" min:"0" max:"86400" default:"90" doc:"Seconds from asking for a replica until it takes requests. Its GPUs are paid for meanwhile."`
+	GraceS   *float64 `yaml:"grace_s" min:"0" inf:"true" default:"inf: it drains" doc:"Seconds that a removed replica has to finish its requests; the rest are dropped. Kubernetes gives 30."`
+
+	Pools []PoolConfig `yaml:"pools" default:"one pool for all requests" doc:"One pool of replicas for each model that the tenants ask for."`
+}
+
+// Scorers are the weights and sizes of llm-d's endpoint picker.
+type Scorers struct {
+	Queue  *float64 `yaml:"queue" min:"0" max:"1000000" default:"2" doc:"Weight of a short waiting queue."`
+	KV     *float64 `yaml:"kv" min:"0" max:"1000000" default:"2" doc:"Weight of free KV cache."`
+	Prefix *float64 `yaml:"prefix" min:"0" max:"1000000" default:"3" doc:"Weight of the share of the prompt that the router has sent to the replica before."`
+
+	PrefixBlocks int `yaml:"prefix_blocks" min:"1" max:"10000000" default:"256" doc:"Leading blocks of a prompt, of 16 tokens each, that the router looks at."`
+	IndexBlocks  int `yaml:"index_blocks" min:"1" max:"1000000000" default:"31250" doc:"Blocks that the router remembers for each replica."`
+}
+
+// Gateway says when requests are held back, and how many.
+type Gateway struct {
+	Detector       string  `yaml:"detector" enum:"concurrency,utilization" default:"concurrency" doc:"What makes a pool count as full: its requests in flight, or its queues and KV use."`
+	Concurrency    int     `yaml:"concurrency" min:"1" max:"100000000" default:"100" doc:"concurrency: the pool is full at this many requests in flight per ready replica."`
+	QueueThreshold float64 `yaml:"queue_threshold" above:"0" default:"5" doc:"utilization: the waiting requests at which a replica counts as full."`
+	KVThreshold    float64 `yaml:"kv_threshold" above:"0" max:"1" default:"0.8" doc:"utilization: the KV use at which a replica counts as full."`
+
+	Capacity *settings.Limit `yaml:"capacity" min:"0" default:"inf" doc:"Requests that may wait for each pool. Beyond it, the latest of the least important is dropped."`
+	TimeoutS float64         `yaml:"timeout_s" above:"0" inf:"true" default:"inf" doc:"Seconds that a request may wait in the gateway before it is dropped."`
+}
+
+// PoolConfig describes the replicas of one model. What it leaves out comes from the fleet and the engine section.
+type PoolConfig struct {
+	Model    string         `yaml:"model" doc:"The name by which tenants ask for the pool."`
+	Replicas int            `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
+	Router   string         `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
+	Engine   *engine.Config `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole."`
+}
+
+// overlay returns base with the keys that own gives.
+func overlay(base, own engine.Config) engine.Config {
+	into, from := reflect.ValueOf(&base).Elem(), reflect.ValueOf(own)
+	for i := range from.NumField() {
+		if !from.Field(i).IsZero() {
+			into.Field(i).Set(from.Field(i))
+		}
+	}
+	return base
+}
+
+func given[T any](value *T, otherwise T) T {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// check guards against a Config that a program built, which no decoder has seen, and against keys that conflict.
+func (c Config) check() error {
+	g := given(c.Gateway, Gateway{})
+	for _, b := range []struct {
+		key   string
+		value float64
+	}{
+		{"staleness_s", given(c.StalenessS, 0)}, {"max_in_flight", float64(c.MaxInFlight)}, {"timeout_s", c.TimeoutS},
+		{"startup_s", given(c.StartupS, 0)}, {"grace_s", given(c.GraceS, 0)},
+		{"scorers.queue", given(c.Scorers.Queue, 0)}, {"scorers.kv", given(c.Scorers.KV, 0)}, {"scorers.prefix", given(c.Scorers.Prefix, 0)},
+		{"scorers.prefix_blocks", float64(c.Scorers.PrefixBlocks)}, {"scorers.index_blocks", float64(c.Scorers.IndexBlocks)},
+		{"gateway.concurrency", float64(g.Concurrency)}, {"gateway.capacity", float64(given(g.Capacity, 0))}, {"gateway.timeout_s", g.TimeoutS},
+		{"gateway.queue_threshold", g.QueueThreshold}, {"gateway.kv_threshold", g.KVThreshold},
+	} {
+		if !(b.value >= 0) {
+			return settings.Errorf(b.key, "%v is not valid; give a number that is not negative", b.value)
+		}
+	}
+	switch staleness := given(c.StalenessS, 0); {
+	case staleness > 0 && staleness < 0.001:
+		return settings.Errorf("staleness_s", "%v is under a millisecond; give 0 for a router that is always up to date", staleness)
+	case g.Detector != "" && g.Detector != byConcurrency && g.Detector != byUtilization:
+		return settings.Unknown("gateway.detector", "detector", g.Detector, []string{byConcurrency, byUtilization})
+	}
+	return nil
+}

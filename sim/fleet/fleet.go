@@ -1,0 +1,201 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/engine"
+	"harness/sim/latency"
+	"harness/sim/settings"
+	"harness/stats"
+)
+
+// Environment is what a fleet needs from outside its settings.
+type Environment struct {
+	Engine  engine.Environment
+	Routers map[string]func() Router // further values of fleet.router; called for each pool of each run
+
+	// Attainment is the share of requests that must be within a run's limits for the objective to hold. With 0 there
+	// is no objective, and no time_outside_slo.
+	Attainment float64
+}
+
+// A Fleet is a configured set of pools, and a [sim.System]. It is immutable and safe for concurrent use.
+type Fleet struct {
+	pools      []Pool
+	gateway    *Gateway // with its defaults filled in
+	cap        int
+	timeout    float64
+	startup    float64
+	grace      float64
+	attainment float64
+	warnings   []stats.Warning
+}
+
+// A Pool is the replicas that serve one model.
+type Pool struct {
+	Model    string // as tenants ask for it; for the only pool, the engine's model, or "" if that is unknown
+	Engine   *engine.Engine
+	Replicas int // at the start of a run
+
+	named     bool // it serves only the tenants that ask for it
+	router    routerKind
+	staleness float64
+}
+
+// GPUs returns the GPUs of one replica.
+func (p Pool) GPUs() int { return max(p.Engine.Latency().Hardware.Count, 1) }
+
+// Watts returns the power of one replica that runs steps for a share of its time: idle + (peak − idle)·busy on each
+// GPU. It is NaN when the GPU's power is unknown.
+func (p Pool) Watts(busy float64) float64 {
+	h := p.Engine.Latency().Hardware
+	if h.PeakWatts == 0 {
+		return math.NaN()
+	}
+	return float64(p.GPUs()) * (h.IdleWatts + float64((h.PeakWatts-h.IdleWatts)*busy))
+}
+
+// New checks a configuration, whose replicas run the given engine. The keys in its errors begin with fleet or engine.
+func New(c Config, replica engine.Config, env Environment) (*Fleet, error) {
+	if err := c.check(); err != nil {
+		return nil, settings.Under("fleet", err)
+	}
+	f := &Fleet{
+		cap: int(cmp.Or(c.MaxInFlight, settings.Unlimited)), timeout: cmp.Or(c.TimeoutS, never),
+		startup: given(c.StartupS, 90), grace: given(c.GraceS, never), attainment: env.Attainment,
+	}
+	if g := c.Gateway; g != nil {
+		f.gateway = &Gateway{
+			Detector: cmp.Or(g.Detector, byConcurrency), Concurrency: cmp.Or(g.Concurrency, 100),
+			QueueThreshold: cmp.Or(g.QueueThreshold, 5), KVThreshold: cmp.Or(g.KVThreshold, 0.8),
+			Capacity: new(given(g.Capacity, settings.Unlimited)), TimeoutS: cmp.Or(g.TimeoutS, never),
+		}
+		if f.gateway.Detector == byConcurrency && g.QueueThreshold+g.KVThreshold > 0 || f.gateway.Detector == byUtilization && g.Concurrency > 0 {
+			f.warnings = append(f.warnings, stats.Warning{
+				Code: "ignored-setting", Detail: "fleet.gateway has settings that its " + f.gateway.Detector + " detector does not read",
+				Remedy: "remove them, or change fleet.gateway.detector",
+			})
+		}
+	}
+	total := 0
+	for i := range max(len(c.Pools), 1) {
+		p, err := c.pool(i, replica, env)
+		if err != nil {
+			return nil, err
+		}
+		if total += p.Replicas; total > MaxReplicas || p.Replicas < 1 {
+			return nil, settings.Errorf("fleet.replicas", "a fleet holds from 1 to %d replicas in all; change the number", MaxReplicas)
+		}
+		f.pools = append(f.pools, p)
+		f.warnings = addNew(f.warnings, p.Engine.Traits().Warnings)
+	}
+	return f, nil
+}
+
+// pool resolves the i-th pool, or the only one if none is listed.
+func (c Config) pool(i int, replica engine.Config, env Environment) (p Pool, err error) {
+	var own PoolConfig
+	if len(c.Pools) > 0 {
+		own = c.Pools[i]
+	}
+	here := fmt.Sprintf("fleet.pools.%d", i)
+	section := func(overridden bool, otherwise string) string {
+		if overridden {
+			return here
+		}
+		return otherwise
+	}
+	switch {
+	case len(c.Pools) > 0 && own.Model == "":
+		return p, settings.Errorf(here, "has no model; give the name that its tenants ask for")
+	case slices.ContainsFunc(c.Pools[:i], func(other PoolConfig) bool { return other.Model == own.Model }):
+		return p, settings.Errorf(here+".model", "%q has a pool already; give each model one pool", own.Model)
+	}
+	if p.Engine, err = engine.New(overlay(replica, given(own.Engine, engine.Config{})), env.Engine); err != nil {
+		return p, settings.Under(section(own.Engine != nil, ""), settings.Under("engine", err))
+	}
+	if p.router, err = findRouter(cmp.Or(own.Router, c.Router, routerRoundRobin), c.Scorers, env.Routers); err != nil {
+		return p, settings.Under(section(own.Router != "", "fleet"), err)
+	}
+	p.Model, p.named = cmp.Or(own.Model, p.Engine.Latency().Name), own.Model != ""
+	p.Replicas = cmp.Or(own.Replicas, c.Replicas, 1)
+	if !p.router.blind {
+		p.staleness = given(c.StalenessS, p.router.staleness)
+	}
+	return p, nil
+}
+
+func addNew(list, more []stats.Warning) []stats.Warning {
+	for _, w := range more {
+		if !slices.Contains(list, w) {
+			list = append(list, w)
+		}
+	}
+	return list
+}
+
+// Pools returns the pools, in the order of the configuration.
+func (f *Fleet) Pools() []Pool { return slices.Clone(f.pools) }
+
+// WithCoefficients returns the same fleet with other step times in every pool; see [engine.Engine.WithCoefficients].
+func (f *Fleet) WithCoefficients(c latency.Coefficients) *Fleet {
+	other := *f
+	other.pools = f.Pools()
+	for i, p := range f.pools {
+		other.pools[i].Engine = p.Engine.WithCoefficients(c)
+	}
+	return &other
+}
+
+// Random reports whether the fleet draws random numbers of its own, so that runs of one workload differ.
+func (f *Fleet) Random() bool {
+	return slices.ContainsFunc(f.pools, func(p Pool) bool { return p.router.random && p.Replicas > 1 || p.Engine.Random() })
+}
+
+// Traits implements [sim.System].
+func (f *Fleet) Traits() sim.Traits {
+	bounded := f.cap < math.MaxInt || f.timeout < never
+	if g := f.gateway; g != nil {
+		bounded = bounded || *g.Capacity < settings.Unlimited || g.TimeoutS < never
+	}
+	return sim.Traits{Tokens: true, Bounded: bounded, Warnings: slices.Clone(f.warnings)}
+}
+
+// PoolsOf returns the index of the pool that serves each tenant. A workload without tenants counts as having one.
+func (f *Fleet) PoolsOf(tenants []sim.Tenant) ([]int, error) {
+	var models []string
+	for _, p := range f.pools {
+		models = append(models, p.Model)
+	}
+	if len(tenants) == 0 && len(f.pools) > 1 {
+		return nil, settings.Errorf("fleet.pools", "there are several, and no request asks for a model; list workload.tenants, each with its model")
+	}
+	pools := make([]int, max(len(tenants), 1))
+	for i, t := range tenants {
+		if !f.pools[0].named || t.Model == "" && len(f.pools) == 1 {
+			continue
+		}
+		if pools[i] = slices.Index(models, t.Model); pools[i] < 0 {
+			return nil, settings.Errorf("fleet.pools", "none serves the model %q of the tenant %q; add a pool, or give the tenant one of the models %q", t.Model, t.Name, models)
+		}
+	}
+	return pools, nil
+}
+
+// sharingWarning doubts a run in which one pool stands in for several models.
+func (f *Fleet) sharingWarning(tenants []sim.Tenant) []stats.Warning {
+	first := ""
+	for _, t := range tenants {
+		if first = cmp.Or(first, t.Model); !f.pools[0].named && t.Model != "" && t.Model != first {
+			return []stats.Warning{{
+				Code: "shared-pool", Detail: "the tenants ask for different models, and one pool of one engine serves them all",
+				Remedy: "list a pool for each model under fleet.pools",
+			}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/measure"
+)
+
+// Metrics implements [sim.System]. Cost needs the price of every pool's GPU, energy its power, and the time outside the
+// objective an objective.
+func (f *Fleet) Metrics() []sim.Metric {
+	metrics := append(f.pools[0].Engine.Metrics(),
+		sim.Metric{Name: "replicas_mean", Label: "mean number of replicas", Better: sim.Lower},
+		sim.Metric{Name: "replicas_max", Label: "peak number of replicas", Better: sim.Lower},
+		sim.Metric{Name: "gpu_hours", Label: "GPU time", Unit: "h", Better: sim.Lower, PerTenant: true},
+	)
+	if !slices.ContainsFunc(f.pools, func(p Pool) bool { return p.Engine.Latency().Hardware.PricePerHour == 0 }) {
+		metrics = append(metrics, sim.Metric{Name: "cost", Label: "cost", Better: sim.Lower, PerTenant: true})
+	}
+	if !slices.ContainsFunc(f.pools, func(p Pool) bool { return p.Engine.Latency().Hardware.PeakWatts == 0 }) {
+		metrics = append(metrics,
+			sim.Metric{Name: "energy", Label: "energy", Unit: "J", Better: sim.Lower, PerTenant: true},
+			sim.Metric{Name: "tokens_per_joule", Label: "output per joule", Unit: "tok/J", Better: sim.Higher, PerTenant: true},
+		)
+	}
+	metrics = append(metrics,
+		sim.Metric{Name: "sheds", Label: "number of sheds", Better: sim.Lower},
+		sim.Metric{Name: "reversals", Label: "number of scaling reversals", Better: sim.Lower},
+		sim.Metric{Name: "dropped", Label: "number of dropped requests", Better: sim.Lower, PerTenant: true},
+		sim.Metric{Name: "rejected", Label: "number of rejected requests", Better: sim.Lower, PerTenant: true},
+	)
+	if f.attainment > 0 {
+		metrics = append(metrics, sim.Metric{Name: "time_outside_slo", Label: "share of time outside the objective", Better: sim.Lower, PerTenant: true})
+	}
+	return metrics
+}
+
+// A bill is what a pool, a tenant or the whole fleet used and got within the window.
+type bill struct {
+	gpuHours, cost, joules float64
+	tokens, output         float64 // of the requests that finished; tokens includes the prompts
+	dropped, rejected      float64
+}
+
+func (b *bill) charge(other bill, share float64) {
+	b.gpuHours += float64(share * other.gpuHours)
+	b.cost += float64(share * other.cost)
+	b.joules += float64(share * other.joules)
+}
+
+func (b *bill) put(put func(metric string, value float64)) {
+	put("gpu_hours", b.gpuHours)
+	put("cost", b.cost)
+	put("energy", b.joules)
+	put("tokens_per_joule", b.output/b.joules)
+	put("dropped", b.dropped)
+	put("rejected", b.rejected)
+}
+
+// measure fills in the run's values.
+func (s *Simulator) measure() {
+	from, to := measure.Window(s.run, &s.out)
+	values, names := s.out.Values, s.run.Workload.Tenants
+	held, serving := make([]float64, len(s.pools)), 0.0
+	for _, r := range s.replicas {
+		held[r.pool.index] += max(min(r.stopped, to)-max(r.asked, from), 0)
+		serving += max(min(r.stopped, to)-max(r.ready, from), 0)
+	}
+	s.tally.Values(values, names, to-from, serving)
+
+	var total bill
+	pools := make([]bill, len(s.pools))
+	for i, p := range s.pools {
+		values["replicas_mean"] += held[i] / (to - from)
+		b := &pools[i]
+		b.gpuHours = held[i] * float64(p.GPUs()) / 3600
+		b.cost = b.gpuHours * p.Engine.Latency().Hardware.PricePerHour
+		b.joules = held[i] * p.Watts(s.tally.Busy(p.Engine, to-from)/held[i])
+		total.charge(*b, 1)
+	}
+	values["replicas_max"] = float64(s.peakReplicas(from, to))
+	values["sheds"], values["reversals"] = 0, 0
+
+	tenants := s.tenantBills(from, to)
+	for i, b := range tenants {
+		pools[s.byTenant[i].index].tokens += b.tokens
+		total.output, total.dropped, total.rejected = total.output+b.output, total.dropped+b.dropped, total.rejected+b.rejected
+	}
+	total.put(func(metric string, value float64) { values[metric] = value })
+	for i, tenant := range names {
+		own := pools[s.byTenant[i].index]
+		tenants[i].charge(own, tenants[i].tokens/own.tokens)
+		tenants[i].put(func(metric string, value float64) { values[sim.TenantMetric(metric, tenant.Name)] = value })
+	}
+	if s.fleet.attainment > 0 && s.run.Wants("time_outside_slo") {
+		s.measureObjective()
+	}
+}
+
+// tenantBills counts each tenant's tokens and losses.
+func (s *Simulator) tenantBills(from, to float64) []bill {
+	w, out := s.run.Workload, &s.out
+	bills := make([]bill, len(s.byTenant))
+	for i, status := range out.Status {
+		b, measured := &bills[s.tenantOf(i)], i >= s.run.Warmup
+		switch finish := out.Finish[i]; {
+		case finish <= to && (finish > from || measured):
+			b.tokens, b.output = b.tokens+float64(w.Input[i])+float64(w.Output[i]), b.output+float64(w.Output[i])
+		case measured && status == sim.Dropped:
+			b.dropped++
+		case measured && status == sim.Rejected:
+			b.rejected++
+		}
+	}
+	return bills
+}
+
+func (s *Simulator) tenantOf(id int) int {
+	if w := s.run.Workload; w.Tenant != nil && len(w.Tenants) > 0 {
+		return int(w.Tenant[id])
+	}
+	return 0
+}
+
+// peakReplicas returns the most replicas held at once within the window.
+func (s *Simulator) peakReplicas(from, to float64) (peak int) {
+	var stops []float64
+	for _, r := range s.replicas {
+		stops = append(stops, r.stopped)
+	}
+	slices.SortFunc(stops, cmp.Compare)
+	gone := 0
+	for i, r := range s.replicas { // in the order in which they were asked for
+		for gone < len(stops) && stops[gone] <= max(r.asked, from) {
+			gone++
+		}
+		if r.asked <= to {
+			peak = max(peak, i+1-gone)
+		}
+	}
+	return peak
+}

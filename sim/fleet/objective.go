@@ -1,0 +1,46 @@
+package fleet
+
+import (
+	"math"
+
+	"harness/sim"
+	"harness/sim/measure"
+)
+
+// judgedS is the length of the stretches over which the objective is judged.
+const judgedS = 60
+
+// measureObjective gives time_outside_slo. The time of the measured arrivals is cut into equal stretches of about a
+// minute, and one is outside the objective if too few of the requests that arrived in it finished within their limits.
+func (s *Simulator) measureObjective() {
+	arrival, names := s.out.Arrival, s.run.Workload.Tenants
+	from, length := arrival[s.run.Warmup], arrival[len(arrival)-1]-arrival[s.run.Warmup]
+	stretches := max(math.Round(length/judgedS), 1)
+	type score struct{ requests, good, outside float64 }
+	scores := make([]score, len(s.byTenant)+1) // the last is of all requests
+	judge := func() {
+		for i, c := range scores {
+			if scores[i].requests, scores[i].good = 0, 0; c.good/c.requests < s.fleet.attainment {
+				scores[i].outside++
+			}
+		}
+	}
+	current := 0.0
+	for i := s.run.Warmup; i < len(arrival); i++ {
+		if stretch := min(math.Floor((arrival[i]-from)/length*stretches), stretches-1); stretch > current {
+			judge()
+			current = stretch
+		}
+		good := measure.Good(&s.run, &s.out, i)
+		for _, c := range [...]*score{&scores[s.tenantOf(i)], &scores[len(scores)-1]} {
+			if c.requests++; good {
+				c.good++
+			}
+		}
+	}
+	judge()
+	s.out.Values["time_outside_slo"] = scores[len(scores)-1].outside / stretches
+	for i, tenant := range names {
+		s.out.Values[sim.TenantMetric("time_outside_slo", tenant.Name)] = scores[i].outside / stretches
+	}
+}

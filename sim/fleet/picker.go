@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"cmp"
+	"container/list"
+	"math"
+
+	"harness/sim/engine"
+)
+
+// pickerBlock is the tokens in a block of the picker's index, whatever the engine's block size.
+const pickerBlock = 16
+
+// A picker is llm-d's endpoint picker. It takes the replica with the highest weighted sum of
+//
+//	queue   (most waiting − its waiting) / (most − fewest), or 1 if all are equal
+//	KV      1 − its KV use
+//	prefix  leading blocks of the prompt that it was sent before / blocks looked at
+//
+// and breaks ties at random.
+type picker struct {
+	queue, kv, prefix       float64
+	prefixBlocks, remembers int
+
+	indexes []*prefixIndex // as the view's replicas
+	spans   []span         // of the request in hand
+	loads   []engine.Load
+	best    []int
+}
+
+func newPicker(s Scorers) *picker {
+	return &picker{
+		queue: given(s.Queue, 2), kv: given(s.KV, 2), prefix: given(s.Prefix, 3),
+		prefixBlocks: cmp.Or(s.PrefixBlocks, 256), remembers: cmp.Or(s.IndexBlocks, 31_250),
+	}
+}
+
+func (p *picker) Route(q *engine.Request, replicas *View) int {
+	p.loads = p.loads[:0]
+	fewest, most := math.MaxInt, 0
+	for i := range replicas.Len() {
+		load := replicas.Load(i)
+		if !replicas.polled { // vLLM's gauge lacks what has only just been sent; a router that is up to date does not
+			load.Waiting += load.Incoming
+		}
+		p.loads, fewest, most = append(p.loads, load), min(fewest, load.Waiting), max(most, load.Waiting)
+	}
+	blocks := min(q.Input/pickerBlock, p.prefixBlocks)
+	p.split(q, blocks)
+	top := math.Inf(-1)
+	for i, load := range p.loads {
+		score := p.queue
+		if most > fewest {
+			score = p.queue * float64(most-load.Waiting) / float64(most-fewest)
+		}
+		score += float64(p.kv * (1 - load.KVUsage))
+		if len(p.spans) > 0 {
+			score += p.prefix * float64(p.index(replicas, i).match(p.spans)) / float64(blocks)
+		}
+		if score > top {
+			top, p.best = score, p.best[:0]
+		}
+		if score == top {
+			p.best = append(p.best, i)
+		}
+	}
+	chosen := p.best[replicas.Draw(len(p.best))]
+	if p.prefix > 0 {
+		p.index(replicas, chosen).add(p.spans, blocks, p.remembers)
+	}
+	return chosen
+}
+
+// A span is the blocks of a prompt that one prefix id completes. Its key stands for all the ids up to that one.
+type span struct {
+	key    uint64
+	blocks int
+}
+
+// split finds the spans among a prompt's leading blocks.
+func (p *picker) split(q *engine.Request, blocks int) {
+	p.spans = p.spans[:0]
+	size, covered := cmp.Or(q.PrefixTokens, pickerBlock), 0
+	var key uint64
+	for i, id := range q.Prefix {
+		if covered == blocks || p.prefix == 0 {
+			return
+		}
+		key = scramble(scramble(key) ^ id)
+		if through := min((i+1)*size/pickerBlock, blocks); through > covered {
+			p.spans, covered = append(p.spans, span{key, through - covered}), through
+		}
+	}
+}
+
+// scramble is the output function of SplitMix64.
+func scramble(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func (p *picker) index(replicas *View, i int) *prefixIndex {
+	for len(p.indexes) <= i {
+		p.indexes = append(p.indexes, nil)
+	}
+	if p.indexes[i] == nil || p.indexes[i].replica != replicas.ID(i) {
+		p.indexes[i] = &prefixIndex{replica: replicas.ID(i), known: map[uint64]*list.Element{}}
+	}
+	return p.indexes[i]
+}
+
+// A prefixIndex is the router's guess at one replica's cache: the blocks that it sent there most recently.
+type prefixIndex struct {
+	replica int
+	known   map[uint64]*list.Element
+	recent  list.List // of *span, latest first; key 0 is a run of blocks that no other prompt has
+	blocks  int
+}
+
+// match returns how many leading blocks are known.
+func (x *prefixIndex) match(spans []span) (blocks int) {
+	for _, s := range spans {
+		known := x.known[s.key]
+		if known == nil {
+			break
+		}
+		blocks += min(s.blocks, known.Value.(*span).blocks)
+	}
+	return blocks
+}
+
+// add remembers a prompt, last block first so that its opening is forgotten last, and forgets what exceeds the room.
+func (x *prefixIndex) add(spans []span, blocks, room int) {
+	for _, s := range spans {
+		blocks -= s.blocks
+	}
+	if x.blocks += blocks; blocks > 0 {
+		if front := x.recent.Front(); front != nil && front.Value.(*span).key == 0 {
+			front.Value.(*span).blocks += blocks
+		} else {
+			x.recent.PushFront(&span{0, blocks})
+		}
+	}
+	for i := len(spans) - 1; i >= 0; i-- {
+		known := x.known[spans[i].key]
+		if known == nil {
+			known = x.recent.PushFront(&span{key: spans[i].key})
+			x.known[spans[i].key] = known
+		}
+		x.recent.MoveToFront(known)
+		held := known.Value.(*span)
+		more := max(spans[i].blocks-held.blocks, 0)
+		held.blocks, x.blocks = held.blocks+more, x.blocks+more
+	}
+	for x.blocks > room {
+		oldest := x.recent.Back().Value.(*span)
+		forget := min(oldest.blocks, x.blocks-room)
+		if oldest.blocks, x.blocks = oldest.blocks-forget, x.blocks-forget; oldest.blocks == 0 {
+			delete(x.known, oldest.key)
+			x.recent.Remove(x.recent.Back())
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package fleet
+
+import (
+	"fmt"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/engine"
+)
+
+// A pool is the state of a [Pool] within a run.
+type pool struct {
+	Pool
+	index    int
+	members  []*replica // those that have not stopped, by ID
+	starting []*replica // likewise
+	view     View
+	route    Router
+	polls    clock
+	queue    gatewayQueue
+	inFlight int // on its ready replicas
+}
+
+type replica struct {
+	*engine.Replica     // nil once it has stopped
+	id, seat        int // seat is its number in the view while it is ready
+	pool            *pool
+	phase           Phase
+	inFlight        int
+	polled          engine.Load
+
+	asked, ready, stopped float64 // never, until it happens
+	deadline              float64 // when its start-up or its grace period ends
+}
+
+// size returns the replicas that the pool is meant to have.
+func (p *pool) size() int { return len(p.view.ready) + len(p.starting) }
+
+// add asks for a replica, which will be ready after a delay.
+func (s *Simulator) add(p *pool, delay float64) {
+	r := &replica{id: len(s.replicas), pool: p, asked: s.now, ready: never, stopped: never, deadline: s.now + delay}
+	var observer engine.Observer
+	if s.observer.Attach != nil {
+		observer = s.observer.Attach(Replica{r.id, p.index})
+	}
+	theirs := observer.Ended
+	observer.Ended = func(at float64, q *engine.Record) {
+		s.ended(r, at, q)
+		if theirs != nil {
+			theirs(at, q)
+		}
+	}
+	r.Replica = p.Engine.NewReplica(engine.ReplicaOptions{Streams: s.run.Streams, Observer: observer, Tally: s.tally})
+	s.replicas, p.members, p.starting = append(s.replicas, r), append(p.members, r), append(p.starting, r)
+	s.ends.set(r.id, timeKey(never))
+	s.enter(r, Starting)
+}
+
+// remove takes away the newest replica, as Kubernetes does: one that is starting, if there is any.
+func (s *Simulator) remove(p *pool) {
+	if n := len(p.starting); n > 0 {
+		s.stop(p.starting[n-1])
+		p.starting = p.starting[:n-1]
+		return
+	}
+	r := p.view.ready[p.view.Len()-1]
+	p.view.ready, p.inFlight, r.deadline = p.view.ready[:r.seat], p.inFlight-r.inFlight, s.now+s.fleet.grace
+	p.view.fewest.set(r.seat, absent)
+	s.enter(r, Draining)
+	s.settle(r)
+}
+
+func (s *Simulator) stop(r *replica) {
+	r.Replica, r.stopped = nil, s.now
+	r.pool.members = slices.DeleteFunc(r.pool.members, func(other *replica) bool { return other == r })
+	s.enter(r, Stopped)
+}
+
+func (s *Simulator) enter(r *replica, phase Phase) {
+	if r.phase = phase; s.observer.Changed != nil {
+		s.observer.Changed(s.now, Replica{r.id, r.pool.index}, phase)
+	}
+}
+
+// meetDeadlines ends the start-ups and grace periods that are due.
+func (s *Simulator) meetDeadlines(p *pool) {
+	for len(p.starting) > 0 && p.starting[0].deadline <= s.now {
+		r := p.starting[0]
+		r.seat, r.ready, r.deadline = p.view.Len(), s.now, never
+		p.starting, p.view.ready = p.starting[1:], append(p.view.ready, r)
+		p.view.fewest.set(r.seat, 0)
+		s.enter(r, Ready)
+	}
+	for i := len(p.members) - 1; i >= 0 && len(p.members) > p.size(); i-- {
+		if r := p.members[i]; r.phase == Draining && r.deadline <= s.now {
+			s.cause = Cut
+			r.AbortAll(s.now)
+			s.settle(r)
+		}
+	}
+}
+
+// nextDeadline returns when meetDeadlines next has work.
+func (p *pool) nextDeadline() float64 {
+	next := never
+	if len(p.members) > p.view.Len() {
+		for _, r := range p.members {
+			next = min(next, r.deadline)
+		}
+	}
+	return next
+}
+
+// poll renews what the router knows.
+func (s *Simulator) poll(p *pool) {
+	for _, r := range p.view.ready {
+		r.Advance(s.now)
+		if r.polled = r.Load(); p.view.ranked {
+			p.view.fewest.set(r.seat, uint64(r.inFlight))
+		}
+	}
+}
+
+// dispatch sends a request to the replica that the router chooses.
+func (s *Simulator) dispatch(p *pool, q *engine.Request) {
+	seat := p.route.Route(q, &p.view)
+	if seat < 0 || seat >= p.view.Len() {
+		s.err = fmt.Errorf("fleet: the router chose replica %d of %d", seat, p.view.Len())
+		return
+	}
+	r := p.view.ready[seat]
+	r.Advance(s.now)
+	r.count(1)
+	q.Arrival, s.out.Replica[q.ID] = s.now, int32(r.id)
+	if ticket, _ := r.Submit(*q); len(s.tickets) > 0 {
+		s.tickets[q.ID] = ticket
+	}
+	s.settle(r)
+}
+
+// count changes the number of requests in flight.
+func (r *replica) count(change int) {
+	if r.inFlight += change; r.phase == Ready {
+		p := r.pool
+		if p.inFlight += change; p.view.ranked && !p.view.polled {
+			p.view.fewest.set(r.seat, uint64(r.inFlight))
+		}
+	}
+}
+
+// ended hears from a replica's engine that a request has ended.
+func (s *Simulator) ended(r *replica, at float64, q *engine.Record) {
+	r.count(-1)
+	s.record(at, q)
+	if q.Status == sim.Dropped {
+		s.reportLoss(q.ID, s.cause)
+	}
+}
+
+// settle follows any change to a replica: it books its next end, and stops it if it has drained.
+func (s *Simulator) settle(r *replica) {
+	if r.Err() != nil {
+		s.err = r.Err()
+	}
+	if s.prompt {
+		s.ends.set(r.id, timeKey(r.NextEvent()))
+	}
+	if r.phase == Draining && r.inFlight == 0 {
+		s.ends.set(r.id, timeKey(never))
+		s.stop(r)
+	}
+}
