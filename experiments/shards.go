@@ -162,13 +162,15 @@ func Status(dir string) (*report.Document, error) {
 	doc := &report.Document{
 		Title:  fmt.Sprintf("%s: %s × %s", plan.Name, count(len(plan.Cells), "cell"), count(plan.Replications, "replication")),
 		Answer: []string{fmt.Sprintf("%d of %d runs are finished (%d%%).", done, plan.Runs(), 100*done/plan.Runs())},
-		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete},
+		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete, "merged": plan.Merged(dir)},
 	}
 	switch {
 	case len(gaps) > 0 && plan.Shards > 1:
 		doc.Sections = []report.Section{{Preformatted: strings.Join(describeGaps(plan, gaps), "\n")}}
 	case len(gaps) > 0:
 		doc.Answer = append(doc.Answer, "If it has stopped, the same command goes on from here.")
+	case plan.Merged(dir):
+		doc.Answer = append(doc.Answer, "The shards are merged, and the results are in "+dir+".")
 	case plan.Shards > 1:
 		doc.Answer = append(doc.Answer, "harness merge "+dir+" writes the results.")
 	}

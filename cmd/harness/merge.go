@@ -44,5 +44,8 @@ func (a *app) mergePlan(ctx context.Context, cmd *cli.Command, plan *runner.Plan
 	if err == nil {
 		d.Manifest.Command = "factorial"
 	}
-	return a.conclude(cmd, r, d, err)
+	if err := a.conclude(cmd, r, d, err); err != nil {
+		return err
+	}
+	return plan.MarkMerged(dir)
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,10 +74,14 @@ type queue struct {
 
 // readQueue finds a folder's jobs by their names, so that no record of earlier submissions can be lost or stale.
 func readQueue(ctx context.Context, folderID, planID string) (queue, error) {
-	output, err := ask(ctx, "squeue", "--me", "--all", "--noheader", "--array", "--sort=i", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED", "--format=%F %K %j")
+	output, err := ask(ctx, "squeue", "--me", "--all", "--noheader", "--array", "--states=PENDING,CONFIGURING,RUNNING,SUSPENDED", "--format=%F %K %j")
 	jobs := regexp.MustCompile(`(?m)^(\d+) (\S+) \S+-` + folderID + `-([0-9a-f]+)-(shard|merge)$`)
+	matches := jobs.FindAllStringSubmatch(output, -1)
+	slices.SortFunc(matches, func(a, b []string) int { // in the order of submission
+		return cmp.Or(cmp.Compare(len(a[1]), len(b[1])), cmp.Compare(a[1], b[1]))
+	})
 	var q queue
-	for _, match := range jobs.FindAllStringSubmatch(output, -1) {
+	for _, match := range matches {
 		job, index, plan, kind := match[1], match[2], match[3], match[4]
 		switch shard, err := strconv.Atoi(index); {
 		case plan != planID:

@@ -108,6 +108,9 @@ func (r *Runner) Begin(p *Plan) error {
 	if err := os.MkdirAll(filepath.Dir(planPath(r.options.Dir)), 0o777); err != nil {
 		return settings.Errorf("", "cannot make the output folder: %v; choose another", err)
 	}
+	if err := os.Remove(mergedPath(r.options.Dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	return atomicfile.Write(planPath(r.options.Dir), func(w io.Writer) error { return json.NewEncoder(w).Encode(p) })
 }
 

@@ -117,12 +117,21 @@ func (r *Runner) spread(ctx context.Context, step string, n, together int, do fu
 	}
 	switch {
 	case ctx.Err() != nil && r.journal != nil:
-		return fmt.Errorf("interrupted; the finished runs are kept, and the same command goes on from there: %w", ctx.Err())
+		return interruption{ctx.Err()}
 	case work.Err() != nil:
 		return context.Cause(work)
 	}
 	return failed.err(r.journal != nil)
 }
+
+// An interruption is a context's error in words for the user.
+type interruption struct{ cause error }
+
+func (interruption) Error() string {
+	return "interrupted; the finished runs are kept, and the same command goes on from there"
+}
+
+func (i interruption) Unwrap() error { return i.cause }
 
 // A RunError is the failure of one run.
 type RunError struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -45,16 +46,33 @@ func (s Shard) stampPath(dir string) string {
 	return filepath.Join(dir, journal.Folder, fmt.Sprintf("shard-%d-of-%d", s.Index, s.Count))
 }
 
+func mergedPath(dir string) string { return filepath.Join(dir, journal.Folder, "merged") }
+
+// identity, unlike the digest, also tells apart two analyses of the same runs.
+func (p *Plan) identity() string { return journal.KeyOf(fmt.Sprint(p.Study, p.Digest())).String() }
+
+// MarkMerged notes that the tables in dir are those of the plan.
+func (p *Plan) MarkMerged(dir string) error { return writeText(mergedPath(dir), p.identity()) }
+
+// Merged reports whether [Plan.MarkMerged] was called since the plan began in dir.
+func (p *Plan) Merged(dir string) bool {
+	mark, err := os.ReadFile(mergedPath(dir))
+	return err == nil && string(mark) == p.identity()
+}
+
+func writeText(path, text string) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
 // RunShard puts one shard's runs into the journal. The plan must be that of the cells and metrics, and must have begun.
 func (r *Runner) RunShard(ctx context.Context, p *Plan, cells []*study.Cell, metrics []sim.Metric, shard Shard) error {
 	if r.journal == nil {
 		return errors.New("a shard needs a runner with a folder")
 	}
-	err := atomicfile.Write(shard.stampPath(r.options.Dir), func(w io.Writer) error {
-		_, err := io.WriteString(w, p.Digest())
-		return err
-	})
-	if err != nil {
+	if err := writeText(shard.stampPath(r.options.Dir), p.Digest()); err != nil {
 		return err
 	}
 	b := newBatch(cells, metrics, 0)

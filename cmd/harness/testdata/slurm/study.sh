@@ -45,5 +45,6 @@ touch mended
 submit | says 'Submitted 1 of 5 shards \(36 of 180 runs\)'
 harness cluster slurm study.yaml --out "$2" --shards 2 --cores 2 --parallel 1 --no-report
 await all_ended
+harness status "$out" | says 'The shards are merged'
 says 'Shard 0/2 is done.*Shard 1/2 is done' <"$2/slurm/shard.log"
 harness cluster slurm study.yaml --partition absent 2>&1 | says 'sbatch failed.*invalid partition'
