@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/figures"
 	"harness/experiments/internal/analysis"
 	"harness/experiments/report"
 	"harness/experiments/runner"
@@ -119,4 +120,16 @@ func warnOfCells(doc *report.Document, n int, cell func(i int) (label string, wa
 		}
 		doc.Warnings = append(doc.Warnings, w)
 	}
+}
+
+// plotRow adds an interval to a series, in a row of a categorical y axis.
+func plotRow(s *figures.Series, row int, i stats.Interval, hollow bool) {
+	s.X, s.XLow, s.XHigh = append(s.X, i.Mean), append(s.XLow, i.Low), append(s.XHigh, i.High)
+	s.Y, s.Hollow = append(s.Y, float64(row)), append(s.Hollow, hollow)
+}
+
+// plotAt adds an interval in y to a series.
+func plotAt(s *figures.Series, x float64, i stats.Interval, hollow bool) {
+	s.Y, s.YLow, s.YHigh = append(s.Y, i.Mean), append(s.YLow, i.Low), append(s.YHigh, i.High)
+	s.X, s.Hollow = append(s.X, x), append(s.Hollow, hollow)
 }

@@ -49,7 +49,7 @@ func crnDocument(d *design, rows []reduction, own int) *report.Document {
 			Tables: []report.Table{digest, crnPairsTable(d, pairs, own), crnCellsTable(d, cells, own)},
 			Figures: []figures.Figure{{
 				Name: "crn", Title: "What each method gains for " + d.metrics[0].Label, Columns: 2, SharedY: true,
-				Caption: "Left: the half-width of the interval from equally many runs. Right: the variance ratio of common against independent streams, and of " +
+				Caption: "Left: the half-width of the interval from equally many runs, which is itself noisy. Right: the variance ratio of common against independent streams, and of " +
 					"the other two against common streams alone; above 1 is a gain. Hollow points have no steady state.",
 				Panels: []figures.Panel{widthPanel(shown, name, d.metrics[0].Unit), ratioPanel(shown, name)},
 			}},
@@ -228,9 +228,7 @@ func methodPanel(shown [][]reduction, name func(reduction) string, value func(re
 	for row, methods := range shown {
 		p.Y.Categories = append(p.Y.Categories, name(methods[0]))
 		for i, x := range methods {
-			s, v := &p.Series[i], value(x)
-			s.X, s.XLow, s.XHigh = append(s.X, v.Mean), append(s.XLow, v.Low), append(s.XHigh, v.High)
-			s.Y, s.Hollow = append(s.Y, float64(row)), append(s.Hollow, x.unsteady)
+			plotRow(&p.Series[i], row, value(x), x.unsteady)
 		}
 	}
 	return p

@@ -18,14 +18,9 @@ type fitPicture struct {
 	least, greatest float64
 }
 
-// figure draws the three closest fits, and the chosen one if it is not among them.
-func (q *fitQuantity) figure(title string) figures.Figure {
+// picture starts a picture with no fits.
+func (q *fitQuantity) picture() fitPicture {
 	p := fitPicture{sample: q.sample, axis: figures.Axis{Label: fmt.Sprintf("%s (%s)", q.words, q.unit), Log: true}}
-	for rank, f := range q.ranking.Fits {
-		if rank < 3 || rank == q.chosen() {
-			p.laws = append(p.laws, f.Distribution)
-		}
-	}
 	total := 0
 	for i := range q.sample.Distinct() {
 		x, n := q.sample.At(i)
@@ -35,13 +30,24 @@ func (q *fitQuantity) figure(title string) figures.Figure {
 			p.least = x
 		}
 	}
+	return p
+}
+
+// figure draws the three closest fits, and the chosen one if it is not among them.
+func (q *fitQuantity) figure(title string) figures.Figure {
+	p := q.picture()
+	for rank, f := range q.ranking.Fits {
+		if rank < 3 || rank == q.chosen() {
+			p.laws = append(p.laws, f.Distribution)
+		}
+	}
 	f := figures.Figure{
 		Name: "fit_" + q.key, Title: title + ": the data and the closest fits", Columns: 3,
 		Caption: "Density and tail show each fit rounded as the data were. A good fit follows the data in all three panels; in the Q-Q plot it lies on the diagonal.",
 		Panels:  []figures.Panel{p.density(), p.tail(), p.quantiles(q.unit)},
 	}
 	if zeros := q.zeros(); zeros > 0 {
-		f.Note = tracePercent(float64(zeros)/float64(total)) + " of the values are 0: fitted, but off the log axes."
+		f.Note = tracePercent(float64(zeros)/float64(q.sample.Len())) + " of the values are 0: fitted, but off the log axes."
 	}
 	return f
 }

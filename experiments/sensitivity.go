@@ -69,7 +69,7 @@ func (p sweepPoint) relative(i stats.Interval) stats.Interval {
 }
 
 // Sensitivity runs every cell of a study at each value of one key, and compares the results with theory where there is
-// any. Above ρ = 0.8, runs and warm-ups grow as 1/(1-ρ)².
+// any. Above ρ = 0.8, runs and warm-ups grow as 1/(1-ρ)². Where ρ is unknown, they grow if pilot runs do not settle.
 func Sensitivity(ctx context.Context, s *study.Study, r *runner.Runner, o SensitivityOptions) (*report.Document, error) {
 	w, err := newSweep(ctx, s, o)
 	if err != nil {
@@ -77,6 +77,11 @@ func Sensitivity(ctx context.Context, s *study.Study, r *runner.Runner, o Sensit
 	}
 	if err := w.chooseWarmups(ctx, r); err != nil {
 		return nil, err
+	}
+	if !o.FixedLength {
+		if err := w.lengthenDrifting(ctx, r); err != nil {
+			return nil, err
+		}
 	}
 	slopes, err := w.controlSlopes(ctx, r)
 	if err != nil {
@@ -211,7 +216,7 @@ func (w *sweep) addCell(ctx context.Context, curve *study.Cell, value float64, f
 }
 
 // longerRun returns the changes that keep a run as many relaxation times long as it is at ρ = 0.8, with a warning if they
-// fall short of that. At least a tenth of the longer run is warm-up: MSER cuts too little of so slow a rise.
+// fall short of that.
 func longerRun(c *study.Cell) (set []string, limits []stats.Warning) {
 	q, ok := c.System.(*queue.Queue)
 	if !ok || c.Overloaded() || !c.Source.Facts().Stationary {
@@ -233,11 +238,55 @@ func longerRun(c *study.Cell) (set []string, limits []stats.Warning) {
 			Remedy: "set a longer workload.requests and warm-up",
 		}}
 	}
+	return scaledRun(c, scale), limits
+}
+
+// scaledRun returns the changes that lengthen a run. At least a tenth of it is then warm-up: MSER cuts too little of a
+// slow rise.
+func scaledRun(c *study.Cell, scale float64) []string {
+	requests := float64(c.Source.Requests())
 	length := fmt.Sprintf("workload.requests=%.0f", requests*scale)
 	if seconds := c.Config.Workload.DurationS; seconds > 0 {
 		length = "workload.duration_s=" + plainNumber(seconds*scale)
 	}
-	return []string{length, fmt.Sprintf("warmup=%.0f", math.Floor(scale*max(float64(c.Warmup), requests/10)+1e-6))}, limits
+	return []string{length, fmt.Sprintf("warmup=%.0f", math.Floor(scale*max(float64(c.Warmup), requests/10)+1e-6))}
+}
+
+// lengthenDrifting stands in for [longerRun] where ρ is unknown. Up to twice, it makes a run four times as long if the
+// backlog of pilot runs is still rising but may yet settle. The pilots have streams of their own, so this biases nothing.
+func (w *sweep) lengthenDrifting(ctx context.Context, r *runner.Runner) error {
+	const rounds, scale, pilots = 2, 4, 6
+	var open []int
+	for i, c := range w.cells {
+		if facts := c.Source.Facts(); math.IsNaN(c.Load()) && facts.Stationary && !facts.Closed && c.Source.Windows() == 0 {
+			open = append(open, i)
+		}
+	}
+	for round := 0; round < rounds && len(open) > 0; round++ {
+		var trials []*study.Cell
+		for _, i := range open {
+			trial := *w.cells[i]
+			trial.Group = "length"
+			trials = append(trials, &trial)
+		}
+		samples, err := r.Run(ctx, trials, w.metrics[:1], 0, pilots)
+		if err != nil {
+			return err
+		}
+		var longer []int
+		for j, i := range open {
+			c := w.cells[i]
+			if stats.Mean(samples[j].Growth) < 0.05 || trendOf(c, samples[j]) == growing || scale*c.Source.Requests() > longestSweepRun {
+				continue
+			}
+			if w.cells[i], err = w.study.Vary(ctx, c, scaledRun(c, scale)...); err != nil {
+				return err
+			}
+			w.cells[i].Label, w.lengthened, longer = c.Label, true, append(longer, i)
+		}
+		open = longer
+	}
+	return nil
 }
 
 // chooseWarmups gives the curves one cut at each value, where they leave it to MSER.

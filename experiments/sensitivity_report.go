@@ -47,7 +47,9 @@ func (w *sweep) document(replications int) *report.Document {
 	if s.Config.Warmup.Requests == nil {
 		doc.Notes = append(doc.Notes, "Warm-up: by MSER on averaged pilot runs, one cut for all curves at each value.")
 	}
-	if w.lengthened {
+	if w.lengthened && math.IsNaN(w.cells[0].Load()) {
+		doc.Notes = append(doc.Notes, "Where the backlog of pilot runs was still rising, runs are 4 or 16 times as long, and at least a tenth of each is warm-up. sensitivity.csv has the sizes.")
+	} else if w.lengthened {
 		doc.Notes = append(doc.Notes, "Above ρ = 0.8, runs grow as 1/(1−ρ)², or less with a short queue, and at least a tenth of each is warm-up. sensitivity.csv has the sizes.")
 	}
 	doc.Notes = append(doc.Notes, "The values share their random numbers, so a curve is smoother than its band: neighbouring points err together.")
@@ -84,6 +86,9 @@ func (w *sweep) answer() (answer []string) {
 			if p.unsteady {
 				unsteady = append(unsteady, plainNumber(p.value))
 			}
+		}
+		if len(steady) > 0 && slices.ContainsFunc(steady[len(steady)-1].warnings, func(w stats.Warning) bool { return w.Code == statusDrifting }) {
+			text += " There the backlog was still rising, so latencies are understated."
 		}
 		if len(unsteady) > 0 && len(steady) > 0 {
 			text += " There is no steady state at " + strings.Join(unsteady, ", ") + "."
@@ -206,18 +211,14 @@ func sweepColumns(rows rowList[sweepPoint]) []report.Column {
 func sweepSeries(name string, kind figures.Kind, points []sweepPoint, y func(sweepPoint) stats.Interval) figures.Series {
 	s := figures.Series{Name: name, Kind: kind}
 	for _, p := range points {
-		i := y(p)
-		s.X, s.Y, s.YLow, s.YHigh = append(s.X, p.value), append(s.Y, i.Mean), append(s.YLow, i.Low), append(s.YHigh, i.High)
-		s.Hollow = append(s.Hollow, p.unsteady)
+		plotAt(&s, p.value, y(p), p.unsteady)
 	}
 	return s
 }
 
-func (p sweepPoint) simulated() stats.Interval { return p.Interval }
-func (p sweepPoint) predicted() stats.Interval { return withoutBounds(p.theory) }
-func (p sweepPoint) percentError() stats.Interval {
-	return mapInterval(p.relative(p.Interval), func(x float64) float64 { return 100 * x })
-}
+func (p sweepPoint) simulated() stats.Interval    { return p.Interval }
+func (p sweepPoint) predicted() stats.Interval    { return withoutBounds(p.theory) }
+func (p sweepPoint) percentError() stats.Interval { return asPercent(p.relative(p.Interval)) }
 
 func (w *sweep) figure() figures.Figure {
 	m, x := w.metrics[0], figures.Axis{Label: w.axisName(), Log: w.values[0] > 0 && w.values[len(w.values)-1] >= 30*w.values[0]}
@@ -231,7 +232,9 @@ func (w *sweep) figure() figures.Figure {
 		least, greatest = min(least, slices.Min(dots.Y)), max(greatest, slices.Max(dots.Y))
 		if slices.ContainsFunc(points, sweepPoint.hasTheory) {
 			predicted := sweepSeries("theory", figures.Line, points, sweepPoint.predicted)
-			predicted.Dashed, predicted.Muted = true, true
+			if predicted.Dashed, predicted.Muted = true, len(w.curves) == 1; !predicted.Muted {
+				predicted.Name = name // in the curve's colour
+			}
 			means.Series = append(means.Series, predicted)
 			errors.Series = append(errors.Series, sweepSeries(name, figures.LinePoints, points, sweepPoint.percentError))
 		}
@@ -247,6 +250,9 @@ func (w *sweep) figure() figures.Figure {
 	}
 	if len(w.study.Factors) > 0 {
 		f.Note = "Curves are named by " + factorsOf(w.study) + "."
+	}
+	if len(errors.Series) > 0 && len(w.curves) > 1 {
+		f.Note += " Dashed lines are theory."
 	}
 	if len(w.curves) > mostSweepCurves {
 		f.Note += fmt.Sprintf(" The first %d of %d are shown.", mostSweepCurves, len(w.curves))

@@ -81,7 +81,9 @@ func Warmup(ctx context.Context, s *study.Study, r *runner.Runner, o WarmupOptio
 	doc := &report.Document{Title: s.Config.Name + ": warm-up", Answer: warmupAnswer(all, longest[0], chosen), Fields: map[string]any{"warmup": chosen}}
 	welch, curves := welchFigure(shown, chosen, title), mserFigure(shown, title)
 	if len(s.Factors) > 0 {
-		welch.Note = fmt.Sprintf("Panels are named by %s. %d of %d cells are shown, those with the longest cuts first.", factorsOf(s), len(shown), len(all))
+		if welch.Note = "Panels are named by " + factorsOf(s) + "."; len(shown) < len(all) {
+			welch.Note += fmt.Sprintf(" %d of %d cells are shown, those with the longest cuts first.", len(shown), len(all))
+		}
 		curves.Note = welch.Note
 	}
 	doc.Sections = []report.Section{{

@@ -1,0 +1,131 @@
+package experiments
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/experiments/figures"
+	"harness/experiments/report"
+	"harness/stats"
+)
+
+const (
+	sweepReplications = 40 // the recipe's
+
+	// A run at ρ = 0.95 has a standard deviation of over half its mean, so this many bound the bias to about ±1.5%.
+	biasReplications = 10_000
+	biasFrom         = 0.85 // the load from which the study reports a bias
+)
+
+// loadSweep plays Poisson arrivals with resampled service at each ρ, n times.
+func (p *reproduction) loadSweep(ctx context.Context, n int, o SensitivityOptions) ([]sweepPoint, error) {
+	s, err := p.variant("workload.arrivals=poisson", "workload.lengths=empirical")
+	if err != nil {
+		return nil, err
+	}
+	w, err := newSweep(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := p.runner.Run(ctx, w.cells, w.metrics, 0, n)
+	if err != nil {
+		return nil, err
+	}
+	err = w.summarise(samples, make([]slopes, len(samples)))
+	return w.points, err
+}
+
+// highLoad is task 6.
+func (p *reproduction) highLoad(ctx context.Context) (report.Section, error) {
+	section := report.Section{Title: "sensitivity to the load"}
+	low, err := p.loadSweep(ctx, p.many(500), SensitivityOptions{Values: []float64{0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8}, FixedLength: true})
+	if err != nil {
+		return section, err
+	}
+	high, err := p.loadSweep(ctx, p.many(biasReplications), SensitivityOptions{Values: []float64{biasFrom, 0.9, 0.95}, FixedLength: true})
+	if err != nil {
+		return section, err
+	}
+	longer, err := p.loadSweep(ctx, p.many(400), SensitivityOptions{Values: []float64{biasFrom, 0.9, 0.95}})
+	if err != nil {
+		return section, err
+	}
+	many := slices.Concat(low, high)
+	recipe := slices.Clone(many)
+	var recipeErrors, jointErrors []stats.Interval
+	for i, point := range many {
+		recipe[i].Interval = stats.MeanInterval(point.values[:sweepReplications], paperAlpha)
+		recipeErrors, jointErrors = append(recipeErrors, recipe[i].percentError()), append(jointErrors, point.jointError(len(many)))
+	}
+	p.claims = append(p.claims, paperClaim{
+		task: 6, id: "pk_within_10", text: "meets Pollaczek-Khinchine", published: "±10%", unit: "%",
+		recipe: furthest(recipeErrors), sound: furthest(jointErrors), verdict: allWithin(jointErrors, 10),
+		basis: "The largest error of the mean wait from ρ = 0.5 to 0.95. It holds if the joint intervals of all ten are within ±10%.",
+	})
+	for i, point := range high {
+		bias := point.jointError(len(high))
+		p.claims = append(p.claims, paperClaim{
+			task: 6, id: fmt.Sprintf("bias_at_%.0f", 100*point.value), text: fmt.Sprintf("upward bias at ρ = %.2f", point.value), published: "above 0", unit: "%",
+			recipe: recipeErrors[len(low)+i], sound: bias, verdict: inRange(bias, validationLimit, math.Inf(1), claimFails),
+			basis: fmt.Sprintf("The error of the mean wait in %d runs of the recipe's length. It fails if the joint interval is below +2%%, the study's own tolerance for a correct simulator.", point.N),
+		})
+	}
+	above, studies := studiesAboveTheory(high)
+	p.say("With %s replications of the recipe's runs, the mean wait differs from theory by %s at ρ = 0.85, %s at 0.9 and %s at 0.95. "+
+		"Split into %d studies of %d, %.0f%% of them lie above theory at all three loads.", report.Format(float64(high[0].N)),
+		withBounds(high[0].jointError(3), "%"), withBounds(high[1].jointError(3), "%"), withBounds(high[2].jointError(3), "%"),
+		studies, sweepReplications, 100*float64(above)/float64(studies))
+
+	section.Text = []string{"FCFS with Poisson arrivals and the trace's own service times, for which Pollaczek-Khinchine is exact. The loads share their random numbers, " +
+		"so one lucky set of runs lifts the whole curve and looks like a bias. A queue that starts empty waits too little, not too much; runs that grow as 1/(1−ρ)² remove that."}
+	rows := rowList[sweepPoint](slices.Concat(recipe, many, longer))
+	analysis := report.Text("analysis", func(row int) string { return [...]string{"recipe", "more_runs", "longer_runs"}[row/len(many)] })
+	picture := loadFigure(recipe, many, longer)
+	section.Figures, section.Tables = []figures.Figure{picture}, []report.Table{{
+		Name: picture.Name, Title: "Mean wait against ρ", Rows: len(rows), Caption: "Each interval holds on its own.",
+		Columns: append([]report.Column{analysis, rows.number(rhoKey, func(p sweepPoint) float64 { return p.value })}, sweepColumns(rows)...),
+	}}
+	return section, nil
+}
+
+// jointError is the error against theory in percent, as one of a family of intervals that hold together.
+func (p sweepPoint) jointError(family int) stats.Interval {
+	return asPercent(p.relative(stats.MeanInterval(p.values, paperAlpha/float64(family))))
+}
+
+// studiesAboveTheory splits the replications into studies of the recipe's size, and counts those above theory at every point.
+func studiesAboveTheory(points []sweepPoint) (above, studies int) {
+	studies = len(points[0].values) / sweepReplications
+	for i := range studies {
+		if !slices.ContainsFunc(points, func(p sweepPoint) bool {
+			return stats.Mean(p.values[i*sweepReplications:][:sweepReplications]) <= p.theory
+		}) {
+			above++
+		}
+	}
+	return above, studies
+}
+
+func loadFigure(recipe, many, longer []sweepPoint) figures.Figure {
+	own, x := fmt.Sprintf("recipe: %d runs", sweepReplications), figures.Axis{Label: "load ρ"}
+	predicted := sweepSeries("Pollaczek-Khinchine", figures.Line, recipe, sweepPoint.predicted)
+	predicted.Muted, predicted.Dashed = true, true
+	more := fmt.Sprintf("%s to %s runs", report.Format(float64(many[0].N)), report.Format(float64(many[len(many)-1].N)))
+	grown := sweepSeries("longer runs", figures.Points, longer, sweepPoint.percentError)
+	for i := range grown.X {
+		grown.X[i] += 0.01 // beside the others
+	}
+	return figures.Figure{
+		Name: "task6_sensitivity", Title: "Is the simulated wait biased at high load?",
+		Caption: "Bands and bars are 95% intervals. Longer runs grow as 1/(1−ρ)² above ρ = 0.8, and are drawn a little to the right.",
+		Panels: []figures.Panel{{
+			Title: "Mean wait", X: x, Y: figures.Axis{Label: "mean wait (s)", FromZero: true},
+			Series: []figures.Series{predicted, sweepSeries(own, figures.Line, recipe, sweepPoint.simulated)},
+		}, {
+			Title: "Error", X: x, Y: figures.Axis{Label: "simulated against theory (%)"}, Marks: []figures.Mark{{At: 0}},
+			Series: []figures.Series{sweepSeries(own, figures.Line, recipe, sweepPoint.percentError), sweepSeries(more, figures.LinePoints, many, sweepPoint.percentError), grown},
+		}},
+	}
+}
