@@ -26,6 +26,7 @@ type Exporter struct {
 	replicas  []*replica // by id
 	taps      taps
 	page      page
+	powered bool
 
 	clock, every float64 // the latest scrape, and the seconds to the next
 	origin       float64 // the clock at time 0 of the run being played
@@ -158,7 +159,7 @@ func (x *Exporter) open(id, model int, e *engine.Engine) *replica {
 	if !found || x.replicas[i].model != model {
 		x.replicas[i] = newReplica(id, model, e)
 	}
-	x.replicas[i].gone = math.Inf(1)
+	x.replicas[i].gone, x.powered = math.Inf(1), x.powered || x.replicas[i].gpus() > 0
 	return x.replicas[i]
 }
 
@@ -211,12 +212,31 @@ func (x *Exporter) WritePage(w io.Writer, n Names) error {
 	return err
 }
 
-// WriteStamped writes the latest scrape as OpenMetrics, stamped as if the first run had begun at start, and returns the
-// number of samples. The first scrape carries the types. The caller ends the file with the line "# EOF".
-func (x *Exporter) WriteStamped(w io.Writer, n Names, start time.Time) (samples int, err error) {
+// Samples returns the number of series in the latest scrape.
+func (x *Exporter) Samples(n Names) int {
+	x.page = page{text: x.page.text[:0], countOnly: true}
+	x.write(&x.page, n)
+	return x.page.samples
+}
+
+// WriteStamped writes the latest scrape as OpenMetrics, stamped as if the first run had begun at start.
+// The first scrape carries the types. The caller ends the file with the line "# EOF".
+func (x *Exporter) WriteStamped(w io.Writer, n Names, start time.Time) error {
 	stamp := strconv.FormatFloat(float64(start.Unix())+x.clock, 'f', -1, 64)
 	x.page = page{text: x.page.text[:0], headers: x.clock == 0, openMetrics: true, stamp: " " + stamp}
 	x.write(&x.page, n)
-	_, err = w.Write(x.page.text)
-	return x.page.samples, err
+	_, err := w.Write(x.page.text)
+	return err
 }
+
+// Rest lets the GPUs fall to idle power, for a page that is shown long after the last run.
+func (x *Exporter) Rest() {
+	for _, r := range x.replicas {
+		if r.busy = 0; r.gone > x.clock {
+			r.readPower(1)
+		}
+	}
+}
+
+// HasPower reports whether the power of any GPU shown so far is known.
+func (x *Exporter) HasPower() bool { return x.powered }

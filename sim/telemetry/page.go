@@ -19,6 +19,7 @@ type page struct {
 	headers     bool
 	stamp       string // " 1767225600", or "" for none
 	samples     int
+	countOnly bool
 }
 
 func (p *page) header(name, kind, help string) {
@@ -32,6 +33,9 @@ func (p *page) header(name, kind, help string) {
 }
 
 func (p *page) sample(name string, value float64, labels []label, more ...label) {
+	if p.samples++; p.countOnly {
+ return
+}
 	var room [8]label
 	all := append(append(room[:0], labels...), more...)
 	slices.SortFunc(all, func(a, b label) int { return strings.Compare(a.name, b.name) })
@@ -44,10 +48,13 @@ func (p *page) sample(name string, value float64, labels []label, more ...label)
 		b = append(b, '}')
 	}
 	p.text = append(append(appendFloat(append(b, ' '), value), p.stamp...), '\n')
-	p.samples++
 }
 
 func (p *page) histogram(name string, h *histogram, labels []label) {
+	if p.countOnly {
+p.samples += len(h.counts)+2
+return
+}
 	bucket, total := name+"_bucket", 0.0
 	for i, n := range h.counts {
 		le := "+Inf"
