@@ -7,6 +7,7 @@ import (
 	"harness/sim/fleet"
 	"harness/sim/queue"
 	"harness/sim/settings"
+	"harness/sim/telemetry"
 	"harness/sim/workload"
 )
 
@@ -30,6 +31,8 @@ type Config struct {
 	Queue    *queue.Config   `yaml:"queue" doc:"A queue that serves whole requests. A study has this or engine."`
 	Engine   *engine.Config  `yaml:"engine" doc:"A vLLM replica that works token by token. A study has this or queue."`
 	Fleet    *fleet.Config   `yaml:"fleet" doc:"Many replicas of the engine behind a router."`
+
+	Telemetry *telemetry.Config `yaml:"telemetry" doc:"Scrapes and alerts of an engine or a fleet. With it, the time to detect is among the metrics."`
 
 	SLO     map[string]float64 `yaml:"slo" min:"0" doc:"Upper limits on metrics, as in {ttft_p99: 2.5}."`
 	Goodput *sim.Limits        `yaml:"goodput" default:"the limits that slo sets on ttft, tpot and e2e" doc:"The latencies within which one request counts as good."`

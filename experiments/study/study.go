@@ -139,6 +139,9 @@ func (s *Study) Errorf(key, format string, args ...any) error {
 	return s.doc.Locate(settings.Errorf(key, format, args...))
 }
 
+// Locate gives an error about a key the place where that is written. Other errors, and nil, pass through.
+func (s *Study) Locate(err error) error { return s.doc.Locate(err) }
+
 // Has reports whether the study's file or its changes give a dotted key.
 func (s *Study) Has(key string) bool {
 	_, ok := s.doc.Find(key)

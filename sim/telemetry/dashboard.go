@@ -51,10 +51,11 @@ func (r *Rules) panels(n Names) []panel {
 		title: "Prefix cache hit ratio", unit: "percentunit", help: "A request that waits for memory is looked up again in every step.",
 		queries: []query{of("llm:prefix_cache:hit_ratio5m", model)},
 	}, {
-		title: "Request outcomes", unit: "reqps", help: "vLLM does not count rejections: on real servers, point the second query at your gateway.",
+		title: "Request outcomes", unit: "reqps", help: "vLLM counts neither rejected nor dropped requests: on real servers, point those two queries at your gateway.",
 		queries: []query{
 			{"sum by (model_name, finished_reason) (rate(vllm:request_success_total" + chosen + "[5m]))", model + " {{finished_reason}}"},
 			{"sum by (model_name) (rate(harness_requests_rejected_total" + chosen + "[5m]))", model + " rejected"},
+			{"sum by (model_name) (rate(harness_requests_dropped_total" + chosen + "[5m]))", model + " dropped"},
 		},
 	}, {
 		title: "Running and waiting: $model", unit: "short", help: "Summed over replicas.", perModel: true,

@@ -18,15 +18,14 @@ type Exporter struct {
 	// It is shown at least once.
 	Linger float64
 
-	source    source
-	simulator sim.Simulator
-	families  []family
-	models    []string
-	tenants   []tenant
-	replicas  []*replica // by id
-	taps      taps
-	page      page
-	powered bool
+	source   source
+	families []family
+	models   []string
+	tenants  []tenant
+	replicas []*replica // by id
+	taps     taps
+	page     page
+	powered  bool
 
 	clock, every float64 // the latest scrape, and the seconds to the next
 	origin       float64 // the clock at time 0 of the run being played
@@ -108,6 +107,9 @@ func (x *Exporter) Play(run sim.Run, every float64, visit func() error) (out *si
 		return nil, err
 	}
 	x.reach(out.End)
+	for _, r := range x.replicas {
+		r.load = engine.Load{} // no step follows a last request that is dropped
+	}
 	x.scrape()
 	return out, nil
 }
@@ -150,17 +152,25 @@ func (x *Exporter) count(tenant int, status sim.Status) {
 	x.tenants[tenant].ended[status-sim.Finished]++
 }
 
-// open returns the metrics of a replica that starts to serve. One of an earlier run is taken over.
-func (x *Exporter) open(id, model int, e *engine.Engine) *replica {
-	i, found := slices.BinarySearchFunc(x.replicas, id, func(r *replica, id int) int { return r.id - id })
+func (x *Exporter) place(id int) (i int, found bool) {
+	return slices.BinarySearchFunc(x.replicas, id, func(r *replica, id int) int { return r.id - id })
+}
+
+// metricsOf returns the metrics for a replica. Those that an earlier run left on the page are taken over.
+func (x *Exporter) metricsOf(id, model int, e *engine.Engine) *replica {
+	if i, found := x.place(id); found && x.replicas[i].model == model {
+		return x.replicas[i]
+	}
+	return newReplica(id, model, e)
+}
+
+// open puts a replica on the page.
+func (x *Exporter) open(r *replica) {
+	i, found := x.place(r.id)
 	if !found {
 		x.replicas = slices.Insert(x.replicas, i, nil)
 	}
-	if !found || x.replicas[i].model != model {
-		x.replicas[i] = newReplica(id, model, e)
-	}
-	x.replicas[i].gone, x.powered = math.Inf(1), x.powered || x.replicas[i].gpus() > 0
-	return x.replicas[i]
+	x.replicas[i], r.gone, x.powered = r, math.Inf(1), x.powered || r.gpus() > 0
 }
 
 // observer feeds a replica's events to its metrics. It calls before with the time of each.

@@ -172,7 +172,7 @@ func (x *Exporter) writePower(p *page) {
 
 // writeOwn adds what vLLM has no metric for.
 func (x *Exporter) writeOwn(p *page) {
-	for i, help := range [...]string{"Requests that finished.", "Requests that timed out or were cut off.", "Requests that were refused."} {
+	for i, help := range [...]string{"Requests that finished.", "Requests lost to a full gateway, a time-out or the removal of a replica.", "Requests refused as too long, or beyond the cap on requests in flight."} {
 		name := "harness_requests_" + statuses[i].String() + "_total"
 		p.header(name, counter, help)
 		for _, t := range x.tenants {

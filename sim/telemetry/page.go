@@ -19,7 +19,7 @@ type page struct {
 	headers     bool
 	stamp       string // " 1767225600", or "" for none
 	samples     int
-	countOnly bool
+	countOnly   bool
 }
 
 func (p *page) header(name, kind, help string) {
@@ -34,8 +34,8 @@ func (p *page) header(name, kind, help string) {
 
 func (p *page) sample(name string, value float64, labels []label, more ...label) {
 	if p.samples++; p.countOnly {
- return
-}
+		return
+	}
 	var room [8]label
 	all := append(append(room[:0], labels...), more...)
 	slices.SortFunc(all, func(a, b label) int { return strings.Compare(a.name, b.name) })
@@ -52,9 +52,9 @@ func (p *page) sample(name string, value float64, labels []label, more ...label)
 
 func (p *page) histogram(name string, h *histogram, labels []label) {
 	if p.countOnly {
-p.samples += len(h.counts)+2
-return
-}
+		p.samples += len(h.counts) + 2
+		return
+	}
 	bucket, total := name+"_bucket", 0.0
 	for i, n := range h.counts {
 		le := "+Inf"

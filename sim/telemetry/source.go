@@ -2,10 +2,12 @@ package telemetry
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/settings"
 )
 
@@ -24,8 +26,14 @@ func sourceOf(system sim.System, tenants []sim.Tenant, c Config) (source, error)
 		return sourceOf(s.System, tenants, c)
 	case *engine.Engine:
 		return engineSource(s, tenants, c), nil
+	case *fleet.Fleet:
+		return fleetSource(s, tenants, c)
 	}
-	return source{}, settings.Errorf("", "vLLM's metrics need an engine, and a queue has none; replace queue with an engine section, as in harness init tenants")
+	return source{}, errNoEngine("queue")
+}
+
+func errNoEngine(key string) error {
+	return settings.Errorf(key, "vLLM's metrics come from an engine, and a queue has none; replace queue with an engine section, as in harness init tenants")
 }
 
 // soleModel names the model of a system that has only one.
@@ -41,10 +49,74 @@ func engineSource(e *engine.Engine, tenants []sim.Tenant, c Config) source {
 	return source{
 		models: []string{soleModel(e, tenants, c)}, modelOf: make([]int, len(tenants)),
 		play: func(x *Exporter, run sim.Run) (*sim.Outcomes, error) {
-			if x.simulator == nil {
-				x.simulator = e.NewObservedSimulator(x.observer(x.open(0, 0, e), x.reach))
-			}
-			return x.simulator.Simulate(run)
+			r := x.metricsOf(0, 0, e)
+			x.open(r)
+			return e.NewObservedSimulator(x.observer(r, x.reach)).Simulate(run)
 		},
 	}
+}
+
+func fleetSource(f *fleet.Fleet, tenants []sim.Tenant, c Config) (s source, err error) {
+	pools := f.Pools()
+	for _, p := range pools {
+		s.models = append(s.models, p.Model)
+	}
+	switch only := pools[0]; {
+	case len(pools) > 1 && c.ModelName != "":
+		return s, settings.Errorf("telemetry.model_name", "names one model, and the fleet has several; remove it, since each pool has its own name")
+	case len(pools) == 1 && (c.ModelName != "" || only.Model == only.Engine.Latency().Name):
+		s.models[0] = soleModel(only.Engine, tenants, c)
+	}
+	s.many, s.play = true, func(x *Exporter, run sim.Run) (*sim.Outcomes, error) { return x.playFleet(f, run) }
+	s.modelOf, err = f.PoolsOf(tenants)
+	return s, err
+}
+
+// playFleet scrapes only at the fleet's ticks, since between them its replicas run ahead of each other.
+func (x *Exporter) playFleet(f *fleet.Fleet, run sim.Run) (*sim.Outcomes, error) {
+	for _, r := range x.replicas {
+		r.gone = min(r.gone, x.origin)
+	}
+	// The fleet starts at the first arrival, but its first replicas have been up since time 0.
+	pools, id := f.Pools(), 0
+	for model, p := range pools {
+		for range p.Replicas {
+			x.open(x.metricsOf(id, model, p.Engine))
+			id++
+		}
+	}
+	x.reach(run.Workload.Arrival[0])
+
+	live := map[int]*replica{}
+	return f.NewObservedSimulator(fleet.Observer{
+		Attach: func(r fleet.Replica) engine.Observer {
+			live[r.ID] = x.metricsOf(r.ID, r.Pool, pools[r.Pool].Engine)
+			return x.observer(live[r.ID], func(float64) {})
+		},
+		Changed: func(at float64, r fleet.Replica, now fleet.Phase) {
+			switch now {
+			case fleet.Ready:
+				x.open(live[r.ID])
+			case fleet.Stopped:
+				live[r.ID].gone = x.origin + at
+				delete(live, r.ID)
+			case fleet.Starting, fleet.Draining:
+			}
+		},
+		Lost: func(at float64, l fleet.Loss) {
+			switch {
+			case l.Replica >= 0: // its engine reports it
+			case l.Cause == fleet.OverCap:
+				x.ended(at, l.Request.ID, l.Request.Tenant, sim.Rejected)
+			default:
+				x.ended(at, l.Request.ID, l.Request.Tenant, sim.Dropped)
+			}
+		},
+		TickS: x.every,
+		Tick: func(at float64, _ []fleet.PoolState) {
+			for float64(x.scrapes) < math.Round(at/x.every) {
+				x.scrape()
+			}
+		},
+	}).Simulate(run)
 }

@@ -18,23 +18,14 @@ type Watched struct {
 
 // Watch puts an engine or a fleet under alerts. The keys in its errors are relative to the telemetry section.
 func Watch(system sim.System, c Config) (*Watched, error) {
-	if _, err := sourceOf(system, []sim.Tenant{{}}, c); err != nil && !system.Traits().Tokens {
-		return nil, err
+	if !system.Traits().Tokens {
+		return nil, errNoEngine("")
 	}
 	rules, err := NewRules(c)
 	if err != nil {
 		return nil, err
 	}
 	return &Watched{system, rules, rules.alerts(V1)}, nil
-}
-
-// Unwrap returns the system that is watched.
-func (w *Watched) Unwrap() sim.System { return w.System }
-
-// Random reports whether the system draws random numbers of its own.
-func (w *Watched) Random() bool {
-	s, ok := w.System.(interface{ Random() bool })
-	return !ok || s.Random()
 }
 
 // Traits implements [sim.System].
