@@ -9,7 +9,7 @@ name: tenants
 seed: 1
 replications: 5
 warmup: 0
-metrics: [ttft_p95, e2e_mean, drop_rate, time_to_detect]
+metrics: [ttft_p95, e2e_mean, drop_rate, time_to_detect@saturated]
 
 workload:
   duration_s: 1800

@@ -7,19 +7,20 @@ import (
 	"strings"
 
 	"harness/experiments/figures"
+	"harness/experiments/report"
 )
 
 func (a audit) percentileFigures() []figures.Figure {
 	f := figures.Figure{
 		Name: "buckets", Title: "p95, exact and as histogram_quantile shows it", SharedX: true,
-		Caption: "Each bar spans the bucket that holds the p95. A first bucket starts at zero, which the axis cannot show.",
+		Caption: "Each row is named with the ratio of the two. Each bar spans the bucket that holds the p95. A first bucket starts at zero, which the axis cannot show.",
 	}
 	for _, t := range a.Tenants[:min(len(a.Tenants), mostAudited)] {
 		exact, shown := figures.Series{Name: "exact", Kind: figures.Points}, figures.Series{Name: "histogram_quantile, and its bucket", Kind: figures.Points}
 		var names []string
 		for i, l := range latenciesOf(t) {
 			low, high := l.Bucket(0.95)
-			names, exact.X, exact.Y = append(names, l.name), append(exact.X, l.Exact(0.95)), append(exact.Y, float64(i))
+			names, exact.X, exact.Y = append(names, l.name+" ×"+report.Format(quotient(l.Shown(0.95), l.Exact(0.95)))), append(exact.X, l.Exact(0.95)), append(exact.Y, float64(i))
 			shown.X, shown.Y, shown.XLow, shown.XHigh = append(shown.X, l.Shown(0.95)), exact.Y, append(shown.XLow, low), append(shown.XHigh, high)
 		}
 		f.Panels = append(f.Panels, figures.Panel{

@@ -34,19 +34,20 @@ func (w *worker) play(c *study.Cell, streams sim.Streams, wanted map[string]bool
 		return run, nil, err
 	}
 	run.Wanted = wanted
-	simulator, ok := w.simulators[c.System]
+	system := c.Measured()
+	simulator, ok := w.simulators[system]
 	if !ok {
 		size := max(run.Workload.Len(), 2000) // even an empty simulator takes memory
 		if w.room += size; w.room > keptRequests {
 			clear(w.simulators)
 			w.room = size
 		}
-		simulator = c.System.NewSimulator()
+		simulator = system.NewSimulator()
 	}
-	delete(w.simulators, c.System) // one that fails may be in any state
+	delete(w.simulators, system) // one that fails may be in any state
 	out, err := simulator.Simulate(run)
 	if err == nil {
-		w.simulators[c.System] = simulator
+		w.simulators[system] = simulator
 	}
 	return run, out, err
 }

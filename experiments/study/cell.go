@@ -34,6 +34,7 @@ type Cell struct {
 	doc          *settings.Value
 	replications int // 0 for a single run of the whole trace
 	systemKey    string
+	watched      sim.System // nil without a telemetry section
 }
 
 // Streams returns the random numbers of one replication.
@@ -133,6 +134,9 @@ func (s *Study) build(ctx context.Context, c *Cell) (*Cell, error) {
 
 func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 	if c.System, c.systemKey, err = s.parts.system(c.Config); err != nil {
+		return err
+	}
+	if err := c.watch(); err != nil {
 		return err
 	}
 	if c.replications > 0 {

@@ -90,6 +90,7 @@ func (s *Study) Metrics(cells []*Cell) ([]sim.Metric, error) {
 			chosen = addMetric(chosen, m)
 		}
 	}
+	chosen = cells[0].withoutAlerts(chosen)
 	if len(tenants) > 1 && len(tenants) <= mostTenants {
 		for _, m := range slices.Clone(chosen) {
 			for _, tenant := range tenants {
@@ -151,9 +152,9 @@ func addMetric(metrics []sim.Metric, m sim.Metric) []sim.Metric {
 }
 
 func commonMetrics(cells []*Cell) []sim.Metric {
-	common := measure.Available(cells[0].System, cells[0].Limits)
+	common := measure.Available(cells[0].Measured(), cells[0].Limits)
 	for _, c := range cells[1:] {
-		own := measure.Available(c.System, c.Limits)
+		own := measure.Available(c.Measured(), c.Limits)
 		common = slices.DeleteFunc(common, func(m sim.Metric) bool { return !hasMetric(own, m.Name) })
 	}
 	return common

@@ -22,8 +22,6 @@ type source struct {
 
 func sourceOf(system sim.System, tenants []sim.Tenant, c Config) (source, error) {
 	switch s := system.(type) {
-	case *Watched:
-		return sourceOf(s.System, tenants, c)
 	case *engine.Engine:
 		return engineSource(s, tenants, c), nil
 	case *fleet.Fleet:

@@ -9,15 +9,16 @@ import (
 	"harness/stats"
 )
 
-// Watched is a system under alerts. Its runs are those of the system, with the times to detect among their values.
-type Watched struct {
+// watched is a system under alerts. Its runs are those of the system, with the times to detect among their values.
+type watched struct {
 	sim.System
 	rules  *Rules
 	alerts []Alert
 }
 
-// Watch puts an engine or a fleet under alerts. The keys in its errors are relative to the telemetry section.
-func Watch(system sim.System, c Config) (*Watched, error) {
+// Watch puts an engine or a fleet under alerts, which adds the times to detect to its metrics. The keys in its errors
+// are relative to the telemetry section.
+func Watch(system sim.System, c Config) (sim.System, error) {
 	if !system.Traits().Tokens {
 		return nil, errNoEngine("")
 	}
@@ -25,14 +26,7 @@ func Watch(system sim.System, c Config) (*Watched, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Watched{system, rules, rules.alerts(V1)}, nil
-}
-
-// Traits implements [sim.System].
-func (w *Watched) Traits() sim.Traits {
-	t := w.System.Traits()
-	t.Warnings = slices.Concat(t.Warnings, w.rules.Warnings())
-	return t
+	return &watched{system, rules, rules.alerts(V1)}, nil
 }
 
 const (
@@ -42,9 +36,9 @@ const (
 )
 
 // Metrics implements [sim.System]. A tenant has the values of its model.
-func (w *Watched) Metrics() []sim.Metric { return slices.Concat(w.System.Metrics(), w.own()) }
+func (w *watched) Metrics() []sim.Metric { return slices.Concat(w.System.Metrics(), w.own()) }
 
-func (w *Watched) own() []sim.Metric {
+func (w *watched) own() []sim.Metric {
 	list := []sim.Metric{{Name: timeToDetect, Label: "time to detect", Unit: "s", Better: sim.Lower, PerTenant: true}}
 	for _, a := range w.alerts {
 		list = append(list, sim.Metric{Name: timeToDetect + "_" + a.key, Label: "time until " + a.Name + " fires", Unit: "s", Better: sim.Lower, PerTenant: true})
@@ -56,10 +50,10 @@ func (w *Watched) own() []sim.Metric {
 }
 
 // NewSimulator implements [sim.System].
-func (w *Watched) NewSimulator() sim.Simulator { return &watcher{w, w.System.NewSimulator()} }
+func (w *watched) NewSimulator() sim.Simulator { return &watcher{w, w.System.NewSimulator()} }
 
 type watcher struct {
-	*Watched
+	*watched
 	plain sim.Simulator // for runs that want none of the metrics
 }
 
@@ -79,7 +73,7 @@ func (w *watcher) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	for i, t := range run.Workload.Tenants {
 		w.measure(incidents[x.tenants[i].model:][:1], func(name string, value float64) { out.Values[sim.TenantMetric(name, t.Name)] = value })
 	}
-	out.Warnings = slices.Concat(out.Warnings, w.rules.doubts(incidents, w.alerts, func(in *Incident, alert int) bool {
+	out.Warnings = slices.Concat(out.Warnings, w.rules.Warnings(), w.rules.doubts(incidents, w.alerts, func(in *Incident, alert int) bool {
 		return run.Wants(timeToDetect+"_"+w.alerts[alert].key) || run.Wants(timeToDetect) && in.Delay(alert) == in.Delay(AnyAlert)
 	}))
 	if out.Values[detected] == 0 && run.Wants(timeToDetect) {
@@ -92,7 +86,7 @@ func (w *watcher) Simulate(run sim.Run) (*sim.Outcomes, error) {
 }
 
 // measure gives the metrics of some models together: the shortest of their delays, and the sum of their stalls.
-func (w *Watched) measure(incidents []Incident, set func(name string, value float64)) {
+func (w *watched) measure(incidents []Incident, set func(name string, value float64)) {
 	shortest := func(alert int) float64 {
 		least := math.NaN()
 		for _, in := range incidents {
