@@ -49,7 +49,7 @@ func (r *singleRun) backlogFigure() []figures.Figure {
 	}}
 }
 
-// tokenFigures draws the latencies of a token-level system. The gaps between tokens may be empty.
+// tokenFigures draws the latencies of a token-level system. The gaps between tokens may be empty, and their name is their title.
 func (r *singleRun) tokenFigures(gaps figures.Series) []figures.Figure {
 	spread := figures.Figure{
 		Name: "latency", Title: "Distribution of latency", Columns: 2,
@@ -66,7 +66,7 @@ func (r *singleRun) tokenFigures(gaps figures.Series) []figures.Figure {
 	}
 	add("Time to first token", "requests", r.latencyCurve("", r.ttft))
 	add("Time per output token", "requests", r.latencyCurve("", r.tpot))
-	add("Inter-token latency", "gaps", gaps)
+	add(gaps.Name, "gaps", figures.Series{Kind: gaps.Kind, X: gaps.X, Y: gaps.Y})
 	add("End-to-end latency", "requests", r.latencyCurve("", r.e2e))
 	if len(spread.Panels) == 0 {
 		return nil
@@ -78,8 +78,8 @@ func (r *singleRun) tokenFigures(gaps figures.Series) []figures.Figure {
 func (r *singleRun) phasesFigure() figures.Figure {
 	out, n := r.out, len(r.out.Status)
 	size := (n + 99) / 100
-	layers := []figures.Series{{Name: "queue"}, {Name: "prefill"}, {Name: "decode"}}
-	moments := [][]float64{out.Arrival, out.Start, out.FirstToken, out.Finish}
+	layers := []figures.Series{{Name: "decode"}, {Name: "prefill"}, {Name: "queue"}}
+	moments := [][]float64{out.Finish, out.FirstToken, out.Start, out.Arrival}
 	for phase := range layers {
 		layer := &layers[phase]
 		layer.Kind = figures.Stacked
@@ -88,7 +88,7 @@ func (r *singleRun) phasesFigure() figures.Figure {
 			end := min(first+size, n)
 			for i := first; i < end; i++ {
 				if out.Status[i] == sim.Finished {
-					sum, finished = sum+moments[phase+1][i]-moments[phase][i], finished+1
+					sum, finished = sum+moments[phase][i]-moments[phase+1][i], finished+1
 				}
 			}
 			mean := sum / max(finished, 1)

@@ -122,6 +122,6 @@ func (w watch) attachTrace(doc *report.Document) error {
 // limitNote says that the watch ended early.
 func (w watch) limitNote() string {
 	return fmt.Sprintf("Steps were recorded until %s s of %s s, for the first %s: the limit is %d requests or %d million output tokens. "+
-		"That bounds what is drawn or traced from steps, and no metric.",
+		"Their plots end there, and the peak token throughput is left out; every metric covers the whole run.",
 		report.Format(w.until), report.Format(w.out.End), count(w.requests, "request"), mostWatchedRequests, mostWatchedTokens/1_000_000)
 }

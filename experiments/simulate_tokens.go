@@ -26,8 +26,11 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 			return err
 		}
 		overTime.Figures, overTime.Tables = recorder.Figures(), []report.Table{recorder.Table()}
-		if w.whole() {
-			gaps, summary.PeakTokensPerSecond = recorder.GapCurve(), recorder.PeakTokensPerSecond()
+		gaps = recorder.GapCurve()
+		if gaps.Name = "Inter-token latency"; w.whole() {
+			summary.PeakTokensPerSecond = recorder.PeakTokensPerSecond()
+		} else {
+			gaps.Name += ", until " + withUnit(w.until, "s")
 		}
 	}
 	if overTime.Figures == nil || w.from > r.out.Arrival[0] || w.to < r.out.End {
@@ -46,7 +49,7 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 	if r.run.Warmup > 0 {
 		note += " Its rates run until the last response, so they differ from the metrics, which end at the last arrival."
 	}
-	if math.IsNaN(summary.PeakTokensPerSecond) && !o.StepPlots {
+	if !o.StepPlots {
 		note += " The peak token throughput needs every step, so --no-report leaves it out."
 	}
 	doc.Notes = append(doc.Notes, note)

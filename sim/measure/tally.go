@@ -11,6 +11,13 @@ type totals struct {
 	growth                      float64
 }
 
+// A token-level system in which waiting is less than this share of the stay is admitting all that comes. If its backlog
+// grows, its batch is still filling, which a short run shows at any load: that is no proof of overload.
+const littleWaiting = 0.02
+
+// fillingGrowth is the most growth that such a run reports: enough to be called drifting, and no more.
+const fillingGrowth = 0.3
+
 // tally integrates request by request: the area under a count is the sum of the times for which each was counted.
 // The arrivals are split in two halves, whose mean backlogs give the growth.
 func (s *sample) tally() totals {
@@ -29,6 +36,9 @@ func (s *sample) tally() totals {
 		early, late := p.early/(p.middle-s.from), p.late/(p.last-p.middle)
 		earlyAge, lateAge := (s.from+p.middle)/2-arrival[0], (p.middle+p.last)/2-arrival[0]
 		p.growth = (late - early) / (late + early) * (lateAge + earlyAge) / (lateAge - earlyAge)
+		if s.out.FirstToken != nil && p.waitingArea < littleWaiting*p.presentArea {
+			p.growth = min(p.growth, fillingGrowth)
+		}
 	}
 	return p.totals
 }

@@ -38,6 +38,8 @@ func (s *Source) findFacts() Facts {
 	for _, f := range s.flows {
 		a, n := &f.arrivals, f.expected
 		steady := len(s.flows) == 1 || a.pace.start == 0 && f.end() >= s.seconds
+		// One or two pulses are bursts: a run then ends in a rising backlog, however light its mean load.
+		steady = steady && n > 2*float64(a.pace.pulse)
 		facts.Rate += a.rate
 		facts.Poisson = facts.Poisson && a.poisson && steady
 		facts.Stationary = facts.Stationary && a.stationary && steady

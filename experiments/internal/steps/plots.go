@@ -173,6 +173,10 @@ func (r *Recorder) batches() figures.Figure {
 	share := func(name string, k kind) figures.Series {
 		return p.layer(name, func(w *window) float64 { return w.seconds[k] / w.length() })
 	}
+	working := "share of time"
+	if r.replicas > 1 {
+		working = "replicas"
+	}
 	decodes := perStep("decode", func(w *window) float64 { return w.decodes })
 	return figures.Figure{
 		Name: "batches", Title: "What the batches hold", Columns: 1, SharedX: true,
@@ -181,7 +185,7 @@ func (r *Recorder) batches() figures.Figure {
 		Panels: []figures.Panel{
 			p.panel("Tokens in a step", "tokens", decodes, perStep("prefill", func(w *window) float64 { return w.prefill })),
 			p.panel("Requests in a step", "requests", decodes, perStep("prefill", func(w *window) float64 { return w.prefills })),
-			p.panel("Time at work, by kind of step", "busy replicas", share("decode", decodeOnly), share("prefill", prefillOnly), share("mixed", mixed)),
+			p.panel("Time at work, by kind of step", working, share("decode", decodeOnly), share("prefill", prefillOnly), share("mixed", mixed)),
 			p.panel("Length of a step", "ms", p.line(func(w *window) float64 { return 1000 * w.busy() / w.steps })),
 		},
 	}

@@ -21,9 +21,9 @@ type Recorder struct {
 	bins            []bin
 	replicas        int
 
-	measuredFrom float64
-	gaps         gapCounts
-	bySecond     []int32 // tokens that reached clients, from measuredFrom on
+	measuredFrom, measuredTo float64
+	gaps                     gapCounts
+	bySecond                 []int32 // tokens that reached clients, from measuredFrom on
 }
 
 // A bin holds integrals over its time, summed over the replicas. A step counts by the share of it that lies within.
@@ -67,7 +67,7 @@ func kindOf(s *engine.Step) kind {
 // NewRecorder returns a recorder that plots the time from one moment to a later one. Apart from that, it gathers the
 // gaps between tokens and the busiest second over the measured time.
 func NewRecorder(from, to, measuredFrom, measuredTo float64) *Recorder {
-	r := &Recorder{from: from, to: to, width: roundUp((to - from) / mostBins), measuredFrom: measuredFrom}
+	r := &Recorder{from: from, to: to, width: roundUp((to - from) / mostBins), measuredFrom: measuredFrom, measuredTo: measuredTo}
 	r.bins = make([]bin, max(1, int(math.Ceil((to-from)/r.width-1e-6))))
 	for i := range r.bins {
 		none := gauge{low: math.Inf(1)}
@@ -147,7 +147,7 @@ func (r *Recorder) spread(s *engine.Step, load engine.Load) {
 // deliver counts the tokens of a step, which reach their clients at some moment.
 func (r *Recorder) deliver(s *engine.Step, at float64) {
 	second := at - r.measuredFrom
-	if second <= 0 {
+	if second <= 0 || s.End > r.measuredTo {
 		return
 	}
 	if second < float64(len(r.bySecond)) {
