@@ -2,7 +2,7 @@
 # Llama-2-7B on one RTX 3090 takes ShareGPT chats in pulses. docs/guides/engine.md has the finding.
 #
 #   harness factorial overload.yaml
-#   harness simulate overload.yaml --set engine.scheduler=bulk-evict   one run under heavy pulses, plotted over time
+#   harness simulate overload.yaml --set scheduler=bulk   one run under heavy pulses, plotted over time
 name: overload
 seed: 1
 replications: 10

@@ -10,6 +10,7 @@ import (
 	"harness/experiments/report"
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/settings"
 	"harness/stats"
 )
@@ -22,15 +23,24 @@ const (
 
 // observed returns a simulator of the system that reports its replicas' steps, or nil if it has none.
 func observed(system sim.System, observer func(replica int) engine.Observer) sim.Simulator {
-	if e, ok := system.(*engine.Engine); ok {
-		return e.NewObservedSimulator(observer(0))
+	switch s := system.(type) {
+	case *engine.Engine:
+		return s.NewObservedSimulator(observer(0))
+	case *fleet.Fleet:
+		return s.NewObservedSimulator(fleet.Observer{Attach: func(r fleet.Replica) engine.Observer { return observer(r.ID) }})
 	}
 	return nil
 }
 
+// modelName returns the language model that is served, or "" if there are several or it has no name.
 func (r *singleRun) modelName() string {
-	if e, ok := r.cell.System.(*engine.Engine); ok {
-		return e.Latency().Name
+	switch s := r.cell.System.(type) {
+	case *engine.Engine:
+		return s.Latency().Name
+	case *fleet.Fleet:
+		if pools := s.Pools(); len(pools) == 1 {
+			return pools[0].Engine.Latency().Name
+		}
 	}
 	return ""
 }

@@ -27,6 +27,7 @@ func columnSum(t *testing.T, path, name string) (sum float64) {
 func TestStepsAddUpToTheRequests(t *testing.T) {
 	for name, settings := range map[string][]string{
 		"engine": {"--set", "workload.requests=400"},
+		"fleet":  {"--set", "workload.requests=600", "--set", "workload.load=3", "--set", "fleet={replicas: 2, router: power-of-two}"},
 		"closed": {"--set", "workload.requests=200", "--set", "workload.arrivals={process: closed, concurrency: 60}"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -98,7 +98,7 @@ func (s *Study) cell(ctx context.Context, levels []int) (*Cell, error) {
 	slices.Sort(group) // the order of the factors moves no stream
 
 	// A section is set before the keys within it, and the user's changes within it come last.
-	slices.SortStableFunc(sets, func(a, b assignment) int { return strings.Count(a.key, ".") - strings.Count(b.key, ".") })
+	slices.SortStableFunc(sets, outerFirst)
 	own := len(sets)
 	for _, change := range s.changes {
 		if slices.ContainsFunc(sets[:own], func(set assignment) bool { return within(change.key, set.key) }) {

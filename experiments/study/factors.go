@@ -42,7 +42,7 @@ func (s *Study) readFactors() error {
 				return err
 			}
 			names = append(names, f.Key)
-			if slices.ContainsFunc(s.changes, func(c assignment) bool { return c.key == f.Key }) {
+			if slices.Contains(s.chosen, f.Key) || slices.ContainsFunc(s.changes, func(c assignment) bool { return c.key == f.Key }) {
 				s.pinned = append(s.pinned, f.Key)
 			} else {
 				s.Factors = append(s.Factors, f)
@@ -103,6 +103,35 @@ func (s *Study) readFactor(name, levels *settings.Value) (Factor, error) {
 	}
 	return f, nil
 }
+
+// namedLevel returns what a change sets: the keys of a factor's level if it names one, and otherwise itself.
+func (s *Study) namedLevel(change assignment) ([]assignment, error) {
+	itself := []assignment{change}
+	written, ok := s.doc.Find("factors")
+	if !ok || !written.IsMapping() {
+		return itself, nil
+	}
+	at := slices.IndexFunc(written.Keys(), func(key *settings.Value) bool { return key.String() == change.key })
+	if at < 0 || !written.Items()[at].IsMapping() {
+		return itself, nil
+	}
+	f, err := s.readFactor(written.Keys()[at], written.Items()[at])
+	if err != nil {
+		return nil, s.doc.Locate(err)
+	}
+	level := slices.Index(f.Levels, change.value.String())
+	switch {
+	case level >= 0:
+		s.chosen = append(s.chosen, f.Key)
+		return slices.SortedStableFunc(slices.Values(f.sets[level]), outerFirst), nil
+	case len(f.sets[0]) == 1 && f.sets[0][0].key == f.Key: // a key, which takes other values too
+		return itself, nil
+	}
+	return nil, settings.Unknown("--set "+f.Key, "level", change.value.String(), f.Levels)
+}
+
+// outerFirst puts a section before the keys within it.
+func outerFirst(a, b assignment) int { return strings.Count(a.key, ".") - strings.Count(b.key, ".") }
 
 // checkOverlap refuses two factors that set one key: the later would silently undo the earlier.
 func (s *Study) checkOverlap() error {

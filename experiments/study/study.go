@@ -24,6 +24,7 @@ type Study struct {
 	recipe  Recipe
 	doc     *settings.Value
 	changes []assignment
+	chosen  []string // factors of the user's own naming that a change has set to one level
 	pinned  []string // factors that a change has replaced by one value
 	parts   *parts
 }
@@ -99,17 +100,23 @@ func (r Recipe) Study(o Options) (*Study, error) {
 
 // With returns the study with further changes, written like [Options.Set]. The two share their traces and fits.
 func (s *Study) With(set ...string) (*Study, error) {
-	next := &Study{recipe: s.recipe, doc: s.doc, changes: slices.Clone(s.changes), parts: s.parts}
+	next := &Study{recipe: s.recipe, doc: s.doc, changes: slices.Clone(s.changes), chosen: slices.Clone(s.chosen), parts: s.parts}
 	next.recipe.Set = slices.Concat(s.recipe.Set, set)
 	for _, text := range set {
 		change, err := s.assignment(text)
 		if err != nil {
 			return nil, err
 		}
-		if next.doc, err = change.apply(next.doc); err != nil {
+		changes, err := next.namedLevel(change)
+		if err != nil {
 			return nil, err
 		}
-		next.changes = append(next.changes, change)
+		for _, c := range changes {
+			if next.doc, err = c.apply(next.doc); err != nil {
+				return nil, err
+			}
+		}
+		next.changes = append(next.changes, changes...)
 	}
 	var err error
 	if next.Config, err = decode(next.doc, s.fileStem()); err != nil {
