@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/fleet"
 	"harness/sim/queue"
@@ -47,7 +48,8 @@ type Options struct {
 	// Policies of the program's own, by the names that the study uses for them.
 	QueuePolicies  map[string]queue.Policy
 	EnginePolicies map[string]engine.Policy
-	Routers        map[string]func() fleet.Router // called for each pool of each run
+	Routers        map[string]func() fleet.Router     // called for each pool of each run
+	Autoscalers    map[string]func() autoscale.Policy // likewise
 
 	// Progress, if set, hears how far the reading of a trace has come.
 	Progress func(step string, done, total int64)

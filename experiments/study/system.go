@@ -54,7 +54,7 @@ func (p *parts) newSystem(c *Config) (system sim.System, resolved string, err er
 	}
 	env := engine.Environment{ReadFile: readFile, Policies: p.options.EnginePolicies}
 	if c.Fleet != nil {
-		f, err := fleet.New(*c.Fleet, *c.Engine, fleet.Environment{Engine: env, Routers: p.options.Routers, Attainment: c.attainment()})
+		f, err := fleet.New(*c.Fleet, *c.Engine, fleet.Environment{Engine: env, Routers: p.options.Routers, Autoscalers: p.options.Autoscalers, Attainment: c.attainment()})
 		if err != nil {
 			return nil, "", err
 		}
@@ -87,7 +87,7 @@ func (c *Config) attainment() (share float64) {
 // identifyProgram ties runs to this very executable when it brings policies of its own, since their code may change
 // while their names stay.
 func (p *parts) identifyProgram() error {
-	if p.program != "" || len(p.options.QueuePolicies)+len(p.options.EnginePolicies)+len(p.options.Routers) == 0 {
+	if p.program != "" || len(p.options.QueuePolicies)+len(p.options.EnginePolicies)+len(p.options.Routers)+len(p.options.Autoscalers) == 0 {
 		return nil
 	}
 	path, err := os.Executable()

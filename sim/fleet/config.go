@@ -3,6 +3,7 @@ package fleet
 import (
 	"reflect"
 
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/settings"
 )
@@ -22,8 +23,9 @@ type Config struct {
 	TimeoutS    float64        `yaml:"timeout_s" above:"0" inf:"true" default:"inf" doc:"Seconds after which a client gives up on an unfinished request, which is then dropped wherever it is."`
 	Gateway     *Gateway       `yaml:"gateway" default:"none: requests wait in the replicas" doc:"A queue before each pool, served by priority and then in order of arrival."`
 
-	StartupS *float64 `yaml:"startup_s" min:"0" max:"86400" default:"90" doc:"Seconds from asking for a replica until it takes requests. Its GPUs are paid for meanwhile."`
-	GraceS   *float64 `yaml:"grace_s" min:"0" inf:"true" default:"inf: it drains" doc:"Seconds that a removed replica has to finish its requests; the rest are dropped. Kubernetes gives 30."`
+	Autoscaler *autoscale.Config `yaml:"autoscaler" default:"none: a fixed size" doc:"Changes the number of replicas in each pool."`
+	StartupS   *float64          `yaml:"startup_s" min:"0" max:"86400" default:"90" doc:"Seconds from asking for a replica until it takes requests. Its GPUs are paid for meanwhile."`
+	GraceS     *float64          `yaml:"grace_s" min:"0" inf:"true" default:"inf: it drains" doc:"Seconds that a removed replica has to finish its requests; the rest are dropped. Kubernetes gives 30."`
 
 	Pools []PoolConfig `yaml:"pools" default:"one pool for all requests" doc:"One pool of replicas for each model that the tenants ask for."`
 }
@@ -51,10 +53,11 @@ type Gateway struct {
 
 // PoolConfig describes the replicas of one model. What it leaves out comes from the fleet and the engine section.
 type PoolConfig struct {
-	Model    string         `yaml:"model" doc:"The name by which tenants ask for the pool."`
-	Replicas int            `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
-	Router   string         `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
-	Engine   *engine.Config `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole."`
+	Model      string            `yaml:"model" doc:"The name by which tenants ask for the pool."`
+	Replicas   int               `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
+	Router     string            `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
+	Autoscaler *autoscale.Config `yaml:"autoscaler" default:"the fleet's" doc:"This pool's autoscaler, in place of the fleet's as a whole."`
+	Engine     *engine.Config    `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole."`
 }
 
 // overlay returns base with the keys that own gives.

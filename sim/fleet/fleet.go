@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"harness/sim"
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/latency"
 	"harness/sim/settings"
@@ -15,8 +16,9 @@ import (
 
 // Environment is what a fleet needs from outside its settings.
 type Environment struct {
-	Engine  engine.Environment
-	Routers map[string]func() Router // further values of fleet.router; called for each pool of each run
+	Engine      engine.Environment
+	Routers     map[string]func() Router           // further values of fleet.router; called for each pool of each run
+	Autoscalers map[string]func() autoscale.Policy // likewise, of fleet.autoscaler.policy
 
 	// Attainment is the share of requests that must be within a run's limits for the objective to hold. With 0 there
 	// is no objective, and no time_outside_slo.
@@ -41,9 +43,21 @@ type Pool struct {
 	Engine   *engine.Engine
 	Replicas int // at the start of a run
 
-	named     bool // it serves only the tenants that ask for it
-	router    routerKind
-	staleness float64
+	named      bool // it serves only the tenants that ask for it
+	router     routerKind
+	staleness  float64
+	autoscaler *autoscale.Autoscaler // nil for a fixed size
+}
+
+// Scaled reports whether an autoscaler changes the pool's size.
+func (p Pool) Scaled() bool { return p.autoscaler != nil }
+
+// most returns the most replicas that the pool may be asked to hold.
+func (p Pool) most() int {
+	if p.Scaled() {
+		return p.autoscaler.Config().MaxReplicas
+	}
+	return p.Replicas
 }
 
 // GPUs returns the GPUs of one replica.
@@ -87,7 +101,7 @@ func New(c Config, replica engine.Config, env Environment) (*Fleet, error) {
 		if err != nil {
 			return nil, err
 		}
-		if total += p.Replicas; total > MaxReplicas || p.Replicas < 1 {
+		if total += p.most(); total > MaxReplicas || p.Replicas < 1 {
 			return nil, settings.Errorf("fleet.replicas", "a fleet holds from 1 to %d replicas in all; change the number", MaxReplicas)
 		}
 		f.pools = append(f.pools, p)
@@ -122,7 +136,19 @@ func (c Config) pool(i int, replica engine.Config, env Environment) (p Pool, err
 		return p, settings.Under(section(own.Router != "", "fleet"), err)
 	}
 	p.Model, p.named = cmp.Or(own.Model, p.Engine.Latency().Name), own.Model != ""
-	p.Replicas = cmp.Or(own.Replicas, c.Replicas, 1)
+	if scaling := cmp.Or(own.Autoscaler, c.Autoscaler); scaling != nil {
+		if p.autoscaler, err = autoscale.New(*scaling, env.Autoscalers); err != nil {
+			return p, settings.Under(section(own.Autoscaler != nil, "fleet")+".autoscaler", err)
+		}
+	}
+	least := 1
+	if p.Scaled() {
+		least = p.autoscaler.Config().MinReplicas
+	}
+	if p.Replicas = cmp.Or(own.Replicas, c.Replicas, least); p.Scaled() && (p.Replicas < least || p.Replicas > p.most()) {
+		return p, settings.Errorf(section(own.Replicas != 0, "fleet")+".replicas",
+			"%d is outside the autoscaler's range of %d to %d; change it, or min_replicas or max_replicas", p.Replicas, least, p.most())
+	}
 	if !p.router.blind {
 		p.staleness = given(c.StalenessS, p.router.staleness)
 	}
@@ -153,7 +179,7 @@ func (f *Fleet) WithCoefficients(c latency.Coefficients) *Fleet {
 
 // Random reports whether the fleet draws random numbers of its own, so that runs of one workload differ.
 func (f *Fleet) Random() bool {
-	return slices.ContainsFunc(f.pools, func(p Pool) bool { return p.router.random && p.Replicas > 1 || p.Engine.Random() })
+	return slices.ContainsFunc(f.pools, func(p Pool) bool { return p.router.random && p.most() > 1 || p.Engine.Random() })
 }
 
 // Traits implements [sim.System].

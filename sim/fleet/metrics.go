@@ -82,6 +82,12 @@ func (s *Simulator) measure() {
 	}
 	values["replicas_max"] = float64(s.peakReplicas(from, to))
 	values["sheds"], values["reversals"] = 0, 0
+	for _, p := range s.pools {
+		if p.Scaled() {
+			sheds, reversals := s.countMoves(p, from, to)
+			values["sheds"], values["reversals"] = values["sheds"]+sheds, values["reversals"]+reversals
+		}
+	}
 
 	tenants := s.tenantBills(from, to)
 	for i, b := range tenants {

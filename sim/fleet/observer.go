@@ -1,6 +1,9 @@
 package fleet
 
-import "harness/sim/engine"
+import (
+	"harness/sim/autoscale"
+	"harness/sim/engine"
+)
 
 // An Observer is told what a fleet does. Any field may be nil, and none changes a result. The arguments are valid only
 // during the call. Its own calls come in order of time, and so do those about any one replica; but replicas run ahead
@@ -15,6 +18,8 @@ type Observer struct {
 	// Lost is called for each request that the fleet drops or rejects. One that had reached a replica also ends there.
 	// A request that its engine rejects, as too long, is reported only there.
 	Lost func(at float64, l Loss)
+	// Decided is called with each decision of a pool's autoscaling policy, before the HPA has acted on it.
+	Decided func(at float64, pool int, d autoscale.Decision)
 
 	// Tick is called at every multiple of TickS seconds between the first arrival and the end of the last request,
 	// when every replica has been advanced to that moment and none beyond it.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"harness/sim"
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 )
 
@@ -18,7 +19,8 @@ type pool struct {
 	route    Router
 	polls    clock
 	queue    gatewayQueue
-	inFlight int // on its ready replicas
+	inFlight int     // on its ready replicas
+	scaler   *scaler // nil for a fixed size
 }
 
 type replica struct {
@@ -28,6 +30,7 @@ type replica struct {
 	phase           Phase
 	inFlight        int
 	polled          engine.Load
+	totals          autoscale.Counters
 
 	asked, ready, stopped float64 // never, until it happens
 	deadline              float64 // when its start-up or its grace period ends
@@ -50,6 +53,9 @@ func (s *Simulator) add(p *pool, delay float64) {
 			theirs(at, q)
 		}
 	}
+	if p.Scaled() {
+		observer = r.meter(observer)
+	}
 	r.Replica = p.Engine.NewReplica(engine.ReplicaOptions{Streams: s.run.Streams, Observer: observer, Tally: s.tally})
 	s.replicas, p.members, p.starting = append(s.replicas, r), append(p.members, r), append(p.starting, r)
 	s.ends.set(r.id, timeKey(never))
@@ -64,8 +70,10 @@ func (s *Simulator) remove(p *pool) {
 		return
 	}
 	r := p.view.ready[p.view.Len()-1]
+	r.Advance(s.now)
 	p.view.ready, p.inFlight, r.deadline = p.view.ready[:r.seat], p.inFlight-r.inFlight, s.now+s.fleet.grace
 	p.view.fewest.set(r.seat, absent)
+	p.scaler.monitor.Forget(r.id)
 	s.enter(r, Draining)
 	s.settle(r)
 }
@@ -131,6 +139,7 @@ func (s *Simulator) dispatch(p *pool, q *engine.Request) {
 	r := p.view.ready[seat]
 	r.Advance(s.now)
 	r.count(1)
+	r.totals.Dispatched++
 	q.Arrival, s.out.Replica[q.ID] = s.now, int32(r.id)
 	if ticket, _ := r.Submit(*q); len(s.tickets) > 0 {
 		s.tickets[q.ID] = ticket
@@ -162,7 +171,7 @@ func (s *Simulator) settle(r *replica) {
 	if r.Err() != nil {
 		s.err = r.Err()
 	}
-	if s.prompt {
+	if s.prompt || r.phase == Draining {
 		s.ends.set(r.id, timeKey(r.NextEvent()))
 	}
 	if r.phase == Draining && r.inFlight == 0 {

@@ -91,7 +91,7 @@ func (s *Simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 		return nil, s.err
 	}
 	s.measure()
-	s.out.Warnings = slices.Concat(s.tally.Warnings(), s.fleet.sharingWarning(run.Workload.Tenants))
+	s.out.Warnings = slices.Concat(s.tally.Warnings(), s.fleet.sharingWarning(run.Workload.Tenants), s.scalingWarnings())
 	return &s.out, nil
 }
 
@@ -150,6 +150,10 @@ func (s *Simulator) begin(run sim.Run) error {
 		p.view = View{now: &s.now, polled: p.staleness > 0, ranked: p.router.ranked, stream: run.Streams.Open("routing", strconv.Itoa(i))}
 		s.prompt = s.prompt || p.view.ranked && !p.view.polled
 		s.pools = append(s.pools, p)
+		if p.Scaled() {
+			p.scaler = s.newScaler(p)
+			s.checkLength(p, w.Arrival[n-1])
+		}
 		for range p.Replicas {
 			s.add(p, 0)
 		}
@@ -158,7 +162,7 @@ func (s *Simulator) begin(run sim.Run) error {
 		s.byTenant = append(s.byTenant, s.pools[i])
 	}
 	s.doChores()
-	return nil
+	return s.err
 }
 
 func (s *Simulator) poolOf(q *engine.Request) *pool {
@@ -244,6 +248,9 @@ func (s *Simulator) doChores() {
 	for _, p := range s.pools {
 		if p.polls.strikes(s.now) {
 			s.poll(p)
+		}
+		if p.scaler != nil {
+			s.chore = min(s.chore, s.scale(p))
 		}
 		s.release(p)
 		if p.queue.len == 0 && (s.run.Workload.Concurrency <= 0 || s.open == 0 || s.next == s.run.Workload.Len()) {
