@@ -1,0 +1,7 @@
+package experiments
+
+import "harness/experiments/report"
+
+func (p *capacityPlan) costColumns() []report.Column         { return nil }
+func (p *capacityPlan) cheapest([]*capacityFinding) []string { return nil }
+func (f *capacityFinding) replicasSentence() string          { return "" }

@@ -1,0 +1,90 @@
+package experiments
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/experiments/internal/capacity"
+	"harness/sim"
+	"harness/stats"
+)
+
+// warnings lists the doubts about a finding: those about the runs at its edge, and those about the search.
+func (f *capacityFinding) warnings() (warnings []stats.Warning) {
+	warn := func(code, detail, remedy string) {
+		warnings = addNew(warnings, stats.Warning{Code: code, Detail: detail, Remedy: remedy})
+	}
+	edge := f.edge()
+	var metrics []sim.Metric
+	for i, limit := range f.search.Limits {
+		metrics = append(metrics, limit.Metric)
+		if math.IsNaN(edge.Values[i].Value) {
+			warn("unmeasured-limit", "no run could measure "+limit.Name+", so its limit counts as missed", "check that such requests arrive and finish, or remove the limit")
+		}
+	}
+	for _, doubt := range doubtsAbout(edge.Cell, edge.Sample, metrics) {
+		warnings = addNew(warnings, doubt.Warning)
+	}
+	if f.Pass == nil {
+		return warnings
+	}
+	f.doubtSaturation(warn)
+	runs := edge.Sample.Len()
+	switch {
+	case f.cell.Repeats():
+		warn("deterministic", "nothing in the cell is random, so it was run once and has no interval", "for one, use random arrivals or --poisson")
+	case edge.Values[0].N < 2:
+		warn("one-run", "one observation gives no interval", "raise replications")
+	case !f.precise():
+		warn("imprecise", "the interval is still wider than replications.precision", "raise replications.max or workload.requests")
+	}
+	if f.search.Axis != capacity.Clients && edge.Cell.Source.Windows() > 1 && edge.RunsMet() < runs {
+		warn("uneven-windows", "the limits hold on average over the trace's windows, but some windows miss them, and none inherits the backlog of the one before",
+			"see runs_met; to plan for the peak, filter the trace to its busiest part, or replay it whole with replications: 1")
+	}
+	if slices.ContainsFunc(f.Curve, f.contradicts) {
+		warn("not-monotone", "the objective is met and missed by turns along the curve, so there is more than one edge", "read the figure before you rely on this one")
+	}
+	return warnings
+}
+
+// contradicts reports whether a point is beyond doubt on the wrong side of the edge.
+func (f *capacityFinding) contradicts(p *capacity.Point) bool {
+	if easier := (p.X < f.Pass.X) != (f.search.Axis == capacity.Replicas); easier || p == f.Pass {
+		return !p.Meets(capacity.Possibly)
+	}
+	return p.Meets(capacity.Surely)
+}
+
+const (
+	// An M/M/1 run from empty understates the mean wait by 4% when its requests × (1−ρ)² are 12, and by nothing that
+	// can be measured at 50.
+	settlingRequests = 20
+	// A run whose backlog would spend this share of its time draining holds only a few batches.
+	longDrain = 0.3
+)
+
+func (f *capacityFinding) doubtSaturation(warn func(code, detail, remedy string)) {
+	s, c := f.Pass.Saturation, f.Pass.Cell
+	if s == nil {
+		return
+	}
+	load := f.Pass.Rate.Mean / s.Rate
+	switch {
+	case s.RunDrain > longDrain && c.Source.Windows() > 0:
+		warn("short-runs", "each window of the trace holds only a few batches of requests, so the system never fills and the answer cannot be trusted",
+			"use --poisson, a longer trace or fewer replications")
+	case s.RunDrain > longDrain:
+		warn("short-runs", "a run holds only a few batches of requests, so latencies are understated", "raise workload.requests")
+	}
+	switch {
+	case f.limitedBy() == capacity.Unstable && f.search.Axis == capacity.Load:
+		warn("at-saturation", "the system saturates before runs of this length reach any limit, so this rate leaves no headroom and its latencies have not settled",
+			"plan for less, tighten the limits, or raise workload.requests")
+	case c.Source.Facts().Stationary && load < 1 && !c.System.Traits().Bounded && float64(c.Source.Requests())*(1-load)*(1-load) < settlingRequests:
+		needed := math.Pow(10, math.Ceil(math.Log10(settlingRequests/((1-load)*(1-load))))) // round, so that the warnings of cells merge
+		warn("near-saturation", "the load is so near saturation that the runs may end before the backlog settles, which would flatter the system",
+			fmt.Sprintf("check the answer with workload.requests: %.0f", min(needed, 1e6)))
+	}
+}

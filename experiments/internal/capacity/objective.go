@@ -1,0 +1,86 @@
+// Package capacity finds the edge at which a cell stops meeting its objective: in the arrival rate, in the number of
+// closed-loop clients, or in the number of replicas. Every value is tried on the same random numbers.
+package capacity
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"harness/experiments/study"
+	"harness/sim"
+)
+
+const dropRate = "drop_rate"
+
+// DefaultLoss is the share of requests that may be lost where the study does not say. Lost requests have no latency,
+// so without it a system could meet any limit by turning them away. It is a tenth of the tail that a p99 allows.
+const DefaultLoss = 0.001
+
+// A Limit is the most that the mean of a metric over the runs may be.
+type Limit struct {
+	sim.Metric
+	Max     float64
+	Implied bool // not written in the study
+}
+
+// Objective returns the limits of a cell's slo, and then those on lost requests that it implies.
+func Objective(s *study.Study, c *study.Cell) ([]Limit, error) {
+	slo := c.Config.SLO
+	if len(slo) == 0 {
+		example := "{wait_mean: 4}"
+		if c.System.Traits().Tokens {
+			example = "{ttft_p99: 2.5, tpot_mean: 0.05}"
+		}
+		return nil, s.Errorf("slo", "is missing, so there is no objective to meet; give upper limits on metrics, as in --set 'slo=%s'", example)
+	}
+	var limits []Limit
+	for _, name := range slices.Sorted(maps.Keys(slo)) {
+		m, err := study.FindMetric("slo."+name, name, []*study.Cell{c})
+		if err != nil {
+			return nil, err
+		}
+		if m.Better == sim.Higher {
+			return nil, s.Errorf("slo."+name, "is an upper limit, but more %s is better; limit a latency instead, as in {e2e_p95: 10} for 95%% of requests within 10 s", name)
+		}
+		limits = append(limits, Limit{Metric: m, Max: slo[name]})
+	}
+	loss, given := slo[dropRate]
+	if !given {
+		loss = DefaultLoss
+	}
+	for _, name := range lossMetrics(c) {
+		if _, written := slo[name]; !written {
+			m, err := study.FindMetric("slo", name, []*study.Cell{c})
+			if err != nil {
+				return nil, err
+			}
+			limits = append(limits, Limit{Metric: m, Max: loss, Implied: true})
+		}
+	}
+	return limits, nil
+}
+
+// lossMetrics names the losses to limit: of all requests, and of each tenant that has a limit, whose losses could hide
+// among the others. Where only single tenants are allowed losses, each of the rest is held to the default.
+func lossMetrics(c *study.Cell) []string {
+	limited, tenantLosses := map[string]bool{}, false
+	for name := range c.Config.SLO {
+		if metric, tenant, ok := strings.Cut(name, "@"); ok {
+			limited[tenant] = true
+			tenantLosses = tenantLosses || metric == dropRate
+		}
+	}
+	var names []string
+	_, overall := c.Config.SLO[dropRate]
+	each := tenantLosses && !overall
+	if !each {
+		names = append(names, dropRate)
+	}
+	for _, tenant := range c.Source.Tenants() {
+		if each || limited[tenant.Name] {
+			names = append(names, sim.TenantMetric(dropRate, tenant.Name))
+		}
+	}
+	return names
+}
