@@ -9,7 +9,7 @@ metrics: [ttft_p99, tpot_mean]
 
 slo:
   ttft_p99: 0.5     # seconds
-  tpot_mean: 0.02
+  tpot_mean: 0.008
 
 workload:
   trace: builtin:sharegpt   # a synthetic stand-in; --trace takes your own
@@ -24,4 +24,4 @@ engine:
   latency: {gpu: h100, model: llama-3.1-8b}   # or the latency.yaml of harness calibrate
 
 factors:
-  engine.latency.gpu: [h100, a100-80gb]
+  engine.latency.gpu: [h100, h200]

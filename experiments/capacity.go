@@ -162,6 +162,9 @@ func (p *capacityPlan) notes() []string {
 		if slices.ContainsFunc(f.search.Limits, func(l capacity.Limit) bool { return l.Implied }) && !given {
 			notes = addNew(notes, fmt.Sprintf("At most %g%% of requests may be dropped or rejected; slo.drop_rate changes that.", 100*capacity.DefaultLoss))
 		}
+		if f.Lengthened {
+			notes = addNew(notes, "Runs were lengthened, warm-up included, where they were too short to settle at the edge; the table's requests column says how far.")
+		}
 		switch c := f.edge().Cell; {
 		case c.Config.Warmup.Requests != nil:
 		case c.Warmup > 0:

@@ -57,33 +57,28 @@ func (f *capacityFinding) contradicts(p *capacity.Point) bool {
 	return p.Meets(capacity.Surely)
 }
 
-const (
-	// An M/M/1 run from empty understates the mean wait by 4% when its requests × (1−ρ)² are 12, and by nothing that
-	// can be measured at 50.
-	settlingRequests = 20
-	// A run whose backlog would spend this share of its time draining holds only a few batches.
-	longDrain = 0.3
-)
+// A run whose backlog would spend this share of its time draining holds only a few batches.
+const longDrain = 0.3
+
+func (f *capacityFinding) fewBatches() bool {
+	return f.Pass != nil && f.Pass.Saturation != nil && f.Pass.Saturation.RunDrain > longDrain
+}
 
 func (f *capacityFinding) doubtSaturation(warn func(code, detail, remedy string)) {
-	s, c := f.Pass.Saturation, f.Pass.Cell
-	if s == nil {
-		return
-	}
-	load := f.Pass.Rate.Mean / s.Rate
+	c, needed := f.Pass.Cell, f.Pass.SettlingRequests()
 	switch {
-	case s.RunDrain > longDrain && c.Source.Windows() > 0:
+	case f.fewBatches() && c.Source.Windows() > 0:
 		warn("short-runs", "each window of the trace holds only a few batches of requests, so the system never fills and the answer cannot be trusted",
 			"use --poisson, a longer trace or fewer replications")
-	case s.RunDrain > longDrain:
+	case f.fewBatches():
 		warn("short-runs", "a run holds only a few batches of requests, so latencies are understated", "raise workload.requests")
 	}
 	switch {
 	case f.limitedBy() == capacity.Unstable && f.search.Axis == capacity.Load:
 		warn("at-saturation", "the system saturates before runs of this length reach any limit, so this rate leaves no headroom and its latencies have not settled",
 			"plan for less, tighten the limits, or raise workload.requests")
-	case c.Source.Facts().Stationary && load < 1 && !c.System.Traits().Bounded && float64(c.Source.Requests())*(1-load)*(1-load) < settlingRequests:
-		needed := math.Pow(10, math.Ceil(math.Log10(settlingRequests/((1-load)*(1-load))))) // round, so that the warnings of cells merge
+	case !c.System.Traits().Bounded && 2*float64(c.Source.Requests()) < needed:
+		needed = math.Pow(10, math.Ceil(math.Log10(needed))) // round, so that the warnings of cells merge
 		warn("near-saturation", "the load is so near saturation that the runs may end before the backlog settles, which would flatter the system",
 			fmt.Sprintf("check the answer with workload.requests: %.0f", min(needed, 1e6)))
 	}

@@ -100,6 +100,7 @@ func (p *capacityPlan) resultTables() []report.Table {
 		}))
 	}
 	further = append(further,
+		report.Integer("requests", func(row int) int { return p.findings[row].edge().Cell.Source.Requests() }),
 		report.Integer("runs", func(row int) int { return p.findings[row].search.Replications }),
 		p.atEdge("runs_met", func(at *capacity.Point) float64 { return float64(at.RunsMet()) }),
 		report.Text("warnings", func(row int) string {

@@ -115,6 +115,13 @@ func (f *capacityFinding) objective() string {
 
 // sentence tells one finding.
 func (f *capacityFinding) sentence() string {
+	if f.fewBatches() {
+		return f.finding() + " The runs are too short to rely on this; see the warning."
+	}
+	return f.finding()
+}
+
+func (f *capacityFinding) finding() string {
 	rate := report.Format(f.edge().Rate.Mean) + " req/s"
 	switch axis := f.search.Axis; {
 	case axis == capacity.Replicas:
@@ -148,7 +155,7 @@ func (f *capacityFinding) beyond() string {
 	case strings.HasPrefix(name, "drop_rate"):
 		return "too many requests are lost (" + name + ")"
 	default:
-		return name + " passes its limit"
+		return name + " exceeds its limit"
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *Search) Key() string {
 // changes returns the settings that put the cell at x.
 func (s *Search) changes(x float64) []string {
 	if s.Axis == Load {
-		return atLoad(s.Cell, x)
+		return atLoad(s.base, x)
 	}
 	return []string{assign(s.Key(), x)}
 }

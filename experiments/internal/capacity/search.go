@@ -27,6 +27,7 @@ type Search struct {
 	// Growing reports whether the runs themselves show a backlog without a steady state.
 	Growing func(c *study.Cell, sample runner.Sample) bool
 
+	base        *study.Cell // Cell, with longer runs if they are needed
 	within      span
 	points      map[float64]*Point
 	shared      *Saturation // of every point, on the axis of load
@@ -41,26 +42,30 @@ type Result struct {
 	Edge                    // by the means
 	Sure, Possible Edge     // the ends of the confidence interval
 	Curve          []*Point // spread around the edge, by rising X
+	Lengthened     bool     // the runs are longer than the study says
 }
 
-const (
-	resolution       = 1.001 // of the load
-	leastWarmupShare = 0.1
-)
+const resolution = 1.001 // of the load
 
 // Run searches.
 func (s *Search) Run(ctx context.Context) (r Result, err error) {
 	if s.within, err = s.span(ctx); err != nil {
 		return r, err
 	}
-	s.points, s.warmupShare = map[float64]*Point{}, leastWarmupShare
+	s.points, s.base, s.warmupShare = map[float64]*Point{}, s.Cell, leastWarmupShare
 	if r.Edge, err = s.edge(ctx, Likely, s.within.start, 2); err != nil {
 		return r, err
 	}
-	if moved, err := s.settleWarmup(ctx, r.Pass); err != nil {
-		return r, err
-	} else if moved {
-		if r.Edge, err = s.edge(ctx, Likely, r.Pass.X, 1.01); err != nil {
+	for _, settle := range []func(context.Context, *Point) (bool, error){s.settleLength, s.settleWarmup} {
+		if r.Pass == nil {
+			break
+		}
+		moved, err := settle(ctx, r.Pass)
+		if err == nil && moved {
+			clear(s.points)
+			r.Edge, err = s.edge(ctx, Likely, r.Pass.X, 1.03)
+		}
+		if err != nil {
 			return r, err
 		}
 	}
@@ -70,23 +75,9 @@ func (s *Search) Run(ctx context.Context) (r Result, err error) {
 	if r.Possible, err = s.edge(ctx, Possibly, cmp.Or(r.Fail, r.Pass).X, 1.01); err != nil {
 		return r, err
 	}
+	r.Lengthened = s.base != s.Cell
 	r.Curve, err = s.curve(ctx, r.Edge)
 	return r, err
-}
-
-// settleWarmup asks MSER at the edge, where the system settles most slowly, and lengthens the warm-up of every point
-// if that is needed.
-func (s *Search) settleWarmup(ctx context.Context, edge *Point) (moved bool, err error) {
-	if edge == nil || edge.Cell.Config.Warmup.Requests != nil {
-		return false, nil
-	}
-	pilot := *edge.Cell
-	if _, err := s.Runner.ChooseWarmup(ctx, []*study.Cell{&pilot}); err != nil || pilot.Warmup <= edge.Cell.Warmup {
-		return false, err
-	}
-	s.warmupShare = float64(pilot.Warmup) / float64(pilot.Source.Requests())
-	clear(s.points)
-	return true, nil
 }
 
 // edge walks from x by a ratio that is squared up to 2, until the verdict changes, and then bisects.
@@ -163,7 +154,7 @@ func (s *Search) at(ctx context.Context, x float64) (*Point, error) {
 	if p, ok := s.points[x]; ok {
 		return p, nil
 	}
-	c, err := s.Study.Vary(ctx, s.Cell, s.changes(x)...)
+	c, err := s.Study.Vary(ctx, s.base, s.changes(x)...)
 	if err != nil {
 		return nil, err
 	}
