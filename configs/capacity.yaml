@@ -24,4 +24,6 @@ engine:
   latency: {gpu: h100, model: llama-3.1-8b}   # or the latency.yaml of harness calibrate
 
 factors:
-  engine.latency.gpu: [h100, h200]
+  gpu:   # the prices are examples; put in your own
+    h100: {engine.latency.gpu: {name: h100, price_per_hour: 2.5}}
+    h200: {engine.latency.gpu: {name: h200, price_per_hour: 3.5}}

@@ -39,6 +39,9 @@ func (f *capacityFinding) warnings() (warnings []stats.Warning) {
 	case !f.precise():
 		warn("imprecise", "the interval is still wider than replications.precision", "raise replications.max or workload.requests")
 	}
+	if f.search.Axis == capacity.Replicas && f.Sure.Pass != f.Pass {
+		warn("marginal", "the means are within the limits, but not beyond doubt", "raise replications, or plan for more replicas")
+	}
 	if f.search.Axis != capacity.Clients && edge.Cell.Source.Windows() > 1 && edge.RunsMet() < runs {
 		warn("uneven-windows", "the limits hold on average over the trace's windows, but some windows miss them, and none inherits the backlog of the one before",
 			"see runs_met; to plan for the peak, filter the trace to its busiest part, or replay it whole with replications: 1")

@@ -37,7 +37,7 @@ func (p *capacityPlan) figures() (all []figures.Figure) {
 
 func (p *capacityPlan) answersFigure() figures.Figure {
 	panel := figures.Panel{X: figures.Axis{Label: "highest rate (req/s)", FromZero: true}, Y: figures.Axis{Label: factorsOf(p.study)}}
-	figure := figures.Figure{Name: "capacity", Title: "The highest rate that meets the objective", Caption: "Bars are confidence intervals. A cell in which nothing passes has no point."}
+	figure := figures.Figure{Name: "capacity", Title: "The highest rate that meets the objective", Caption: "Bars are confidence intervals."}
 	if p.rate > 0 {
 		figure.Name, figure.Title, panel.X.Label = "replicas", "The fewest replicas that meet the objective at "+report.Format(p.rate)+" req/s", "replicas"
 	}
@@ -45,7 +45,13 @@ func (p *capacityPlan) answersFigure() figures.Figure {
 	for i, f := range p.findings {
 		found := f.answer()
 		panel.Y.Categories = append(panel.Y.Categories, levelsOf(p.study, f.cell))
+		if f.Pass == nil {
+			panel.Y.Categories[i] += " (not met)"
+		}
 		series.X, series.Y = append(series.X, found.Mean), append(series.Y, float64(i))
+		if p.rate > 0 {
+			series.Labels = append(series.Labels, f.priceLabel())
+		}
 		series.XLow, series.XHigh = append(series.XLow, found.Low), append(series.XHigh, found.High)
 	}
 	panel.Series = []figures.Series{series}
@@ -98,6 +104,14 @@ func (f *capacityFinding) position(p *capacity.Point) float64 {
 	if f.search.Axis == capacity.Load {
 		return p.Rate.Mean
 	}
+	return f.value(p)
+}
+
+// value is the setting at a point. A cell that is judged as written gives its replicas.
+func (f *capacityFinding) value(p *capacity.Point) float64 {
+	if f.search.Axis == capacity.Replicas && f.search.Sized() {
+		return p.Bill().Replicas
+	}
 	return p.X
 }
 
@@ -110,4 +124,11 @@ func (f *capacityFinding) series(limit int) figures.Series {
 		s.Hollow = append(s.Hollow, !p.Meets(capacity.Likely))
 	}
 	return s
+}
+
+func (f *capacityFinding) priceLabel() string {
+	if f.Pass == nil || math.IsNaN(f.Pass.Bill().CostPerHour) {
+		return ""
+	}
+	return report.Format(f.Pass.Bill().CostPerHour) + " an hour"
 }

@@ -79,11 +79,11 @@ func (p *capacityPlan) resultTables() []report.Table {
 			if f.search.Axis != capacity.Clients {
 				return stats.Interval{Mean: math.NaN(), Low: math.NaN(), High: math.NaN()}
 			}
-			return f.count()
+			return f.clients()
 		})...)
 	}
 	main = append(main, report.Text("limited_by", func(row int) string { return p.findings[row].limitedBy() }))
-	if p.findings[0].search.Axis != capacity.Clients || len(p.findings) > 1 {
+	if slices.ContainsFunc(p.findings, func(f *capacityFinding) bool { return f.search.Axis == capacity.Load }) {
 		main = append(main, p.number("saturation", func(f *capacityFinding) float64 {
 			if s := f.edge().Saturation; s != nil {
 				return s.Rate
@@ -137,7 +137,7 @@ func (p *capacityPlan) curveTable() report.Table {
 		Caption: fmt.Sprintf("Means over the runs, with t intervals. missed names the limit that is furthest from being met, or is %q, or is empty.", capacity.Unstable),
 		Columns: append(factorColumns(p.study, func(row int) *study.Cell { return rows[row].cell }),
 			report.Text("key", func(row int) string { return rows[row].search.Key() }),
-			report.Number("value", func(row int) float64 { return rows[row].point.X }),
+			report.Number("value", func(row int) float64 { return rows[row].value(rows[row].point) }),
 			report.Number("rate", func(row int) float64 { return rows[row].point.Rate.Mean }),
 			report.Text("metric", func(row int) string { return rows[row].search.Limits[rows[row].limit].Name }),
 			report.Number("mean", func(row int) float64 { return value(row).Mean }),

@@ -180,3 +180,43 @@ func TestCapacityAddsReplicationsUntilPrecise(t *testing.T) {
 		t.Errorf("got %v, want a warning after 6 runs", got)
 	}
 }
+
+func TestCapacityOfAFleet(t *testing.T) {
+	// A router whose readings are old sends a whole burst to one replica, which must not pass for the fleet's limit.
+	for _, fleet := range []string{"{replicas: 3}", "{replicas: 3, router: least-loaded, staleness_s: 2}", "{replicas: 3, max_in_flight: 100000, gateway: {concurrency: 8}}"} {
+		n := capacityOf(t, slotEngine, "slo.tpot_mean=2", "workload.requests=300", "fleet="+fleet).number
+		if !(n["rate"] < 2.4 && n["rate"] > 2.25) {
+			t.Errorf("%s: got %v, want just under 3 × 0.8", fleet, n)
+		}
+	}
+}
+
+func TestFewestServersMatchErlangC(t *testing.T) {
+	// At 10 erlangs the mean wait is 0.225 s with 12 servers, 0.095 s with 13 and 0.044 s with 14.
+	for limit, want := range map[float64]float64{0.15: 13, 0.065: 14, 1e6: 11} {
+		rows, _ := findCapacity(t, unitQueue, CapacityOptions{Rate: 10}, fmt.Sprint("slo.wait_mean=", limit), "workload.requests=10000")
+		if n := rows[0].number; n["replicas"] != want || n["ci_low"] > want || n["ci_high"] < want {
+			t.Errorf("within %g s: got %v, want %g servers", limit, n, want)
+		}
+	}
+}
+
+func TestCheapestCell(t *testing.T) {
+	// 2.1 requests a second need 3 replicas that serve 0.8 each, or 2 that serve 1.6.
+	const factors = "factors:\n  size:\n" +
+		"    small: {engine.latency: {step_s: 1, gpu: {name: a100, price_per_hour: 1}}}\n" +
+		"    large: {engine.latency: {step_s: 0.5, gpu: {name: h100, price_per_hour: 2}}}\n" +
+		"    slow: {engine.latency: {step_s: 3, gpu: {name: l40s, price_per_hour: 0.1}}}\n"
+	rows, answer := findCapacity(t, slotEngine+factors, CapacityOptions{Rate: 2.1}, "slo.tpot_mean=2")
+	if rows[0].number["cost_per_hour"] != 3 || rows[1].number["replicas"] != 2 || rows[1].number["cost_per_hour"] != 4 || !math.IsNaN(rows[2].number["replicas"]) {
+		t.Errorf("got %v", rows)
+	}
+	if !strings.Contains(answer, "size=small is the cheapest") || !strings.Contains(answer, "not met in 1 cell") {
+		t.Errorf("got %q", answer)
+	}
+
+	rows, answer = findCapacity(t, slotEngine, CapacityOptions{Rate: 2.1}, "slo.tpot_mean=2", "factors={fleet.replicas: [2, 5, 4]}")
+	if rows[0].text["limited_by"] != "stability" || !strings.Contains(answer, "fleet.replicas=4 needs the fewest GPUs") {
+		t.Errorf("cells that give their replicas: got %v: %s", rows, answer)
+	}
+}

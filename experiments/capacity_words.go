@@ -26,7 +26,7 @@ func (f *capacityFinding) limitedBy() string {
 // answer returns what was sought: the rate, or the replicas.
 func (f *capacityFinding) answer() stats.Interval {
 	if f.search.Axis == capacity.Replicas {
-		return f.count()
+		return f.replicas()
 	}
 	found := stats.Interval{Mean: math.NaN(), Low: 0, High: math.Inf(1)}
 	if f.Pass != nil {
@@ -46,8 +46,7 @@ func (f *capacityFinding) answer() stats.Interval {
 	return f.ifReplicated(found)
 }
 
-// count returns the clients or the replicas.
-func (f *capacityFinding) count() stats.Interval {
+func (f *capacityFinding) clients() stats.Interval {
 	at := func(p *capacity.Point, otherwise float64) float64 {
 		if p == nil {
 			return otherwise
@@ -58,8 +57,6 @@ func (f *capacityFinding) count() stats.Interval {
 	switch {
 	case f.Possible.Pass == nil:
 		found.Low = math.NaN()
-	case f.search.Axis == capacity.Replicas:
-		found.Low, found.High = f.Possible.Pass.X, at(f.Sure.Pass, math.Inf(1))
 	case f.Possible.Fail == nil:
 		found.High = math.Inf(1)
 	}
@@ -98,7 +95,7 @@ func (p *capacityPlan) answer() []string {
 		}
 	}
 	if failing := len(p.findings) - len(ranked); failing > 0 {
-		lines = append(lines, fmt.Sprintf("Nothing that was tried meets the objective in %s.", count(failing, "cell")))
+		lines = append(lines, fmt.Sprintf("The objective is not met in %s.", count(failing, "cell")))
 	}
 	return lines
 }
@@ -135,13 +132,13 @@ func (f *capacityFinding) finding() string {
 	case f.Fail == nil:
 		return "The objective is still met at " + rate + ", the highest rate tried, so its limits do not bound the rate."
 	case axis == capacity.Clients:
-		return fmt.Sprintf("The most clients that meet the objective are %.0f%s, served at %s. With more, %s.", f.Pass.X, f.bounds(f.count()), rate, f.beyond())
+		return fmt.Sprintf("The most clients that meet the objective are %.0f%s, served at %s. With more, %s.", f.Pass.X, f.bounds(f.clients()), rate, f.beyond())
 	}
 	return "The highest rate that meets the objective is " + rate + f.bounds(f.answer()) + ". Above it, " + f.beyond() + "."
 }
 
 func (f *capacityFinding) bounds(found stats.Interval) string {
-	if math.IsNaN(found.Low) {
+	if math.IsNaN(found.Low) || found.Low == found.High {
 		return ""
 	}
 	return fmt.Sprintf(" (%.4g%% interval %s to %s)", 100*(1-f.cell.Config.Alpha), report.Format(found.Low), report.Format(found.High))

@@ -57,7 +57,7 @@ func (s *Search) span(ctx context.Context) (span, error) {
 	case Load:
 	}
 	var err error
-	if s.shared, err = s.saturation(ctx, c); err != nil {
+	if s.shared, err = s.saturation(ctx, c, math.Inf(1)); err != nil {
 		return span{}, err
 	}
 	load := loadOf(c)
@@ -79,13 +79,16 @@ func (s *Search) span(ctx context.Context) (span, error) {
 
 // Key names the setting that the search varies.
 func (s *Search) Key() string {
-	return [...]string{Load: "workload.load", Clients: "workload.arrivals.concurrency", Replicas: ReplicasKey(s.Cell)}[s.Axis]
+	return [...]string{Load: "workload.load", Clients: "workload.arrivals.concurrency", Replicas: replicasKey(s.Cell)}[s.Axis]
 }
 
 // changes returns the settings that put the cell at x.
 func (s *Search) changes(x float64) []string {
-	if s.Axis == Load {
+	switch {
+	case s.Axis == Load:
 		return atLoad(s.base, x)
+	case s.Axis == Replicas && s.Sized():
+		return nil
 	}
 	return []string{assign(s.Key(), x)}
 }

@@ -27,8 +27,9 @@ const (
 	longBacklogs   = 4       // replications; even, for antithetic pairs
 )
 
-// saturation is exact for a queue. Anything else is handed all the requests of a run at once, and timed.
-func (s *Search) saturation(ctx context.Context, c *study.Cell) (*Saturation, error) {
+// saturation is exact for a queue. Anything else is flooded with the requests of a run, and timed. Longer runs
+// then refine the figure, unless it is known to be enough already.
+func (s *Search) saturation(ctx context.Context, c *study.Cell, enough float64) (*Saturation, error) {
 	if load := c.Load(); !math.IsNaN(load) {
 		rate := c.Source.Facts().Rate / load
 		return &Saturation{Rate: rate, Low: rate, High: rate}, nil
@@ -41,8 +42,8 @@ func (s *Search) saturation(ctx context.Context, c *study.Cell) (*Saturation, er
 	if c.Source.Windows() > 0 {
 		runs = s.Replications
 	}
-	short, err := s.workOff(ctx, c, runs)
-	if err != nil || short.Drain <= wantedDrain {
+	short, err := s.flood(ctx, c, runs, math.Inf(1))
+	if err != nil || short.Drain <= wantedDrain || short.Low >= enough {
 		return short, err
 	}
 	n := float64(c.Source.Requests())
@@ -57,7 +58,7 @@ func (s *Search) saturation(ctx context.Context, c *study.Cell) (*Saturation, er
 	if c.Source.Windows() > 0 || c.Repeats() {
 		runs = 1
 	}
-	long, err := s.workOff(ctx, c, runs)
+	long, err := s.flood(ctx, c, runs, short.pace())
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +88,27 @@ func longer(c *study.Cell, times float64) (changes []string) {
 	return changes
 }
 
-// workOff times backlogs. The rate is all their requests over all their seconds.
-func (s *Search) workOff(ctx context.Context, c *study.Cell, runs int) (*Saturation, error) {
+// flood hands an engine all its requests at once. A router would send those all to the replica that last looked best,
+// so a fleet gets them at about twice the rate that it can serve, from a first guess at that pace.
+func (s *Search) flood(ctx context.Context, c *study.Cell, runs int, pace float64) (*Saturation, error) {
+	if c.Config.Fleet == nil {
+		return s.workOff(ctx, c, runs, math.Inf(1))
+	}
+	for {
+		found, err := s.workOff(ctx, c, runs, pace)
+		if err != nil || math.IsInf(found.Rate, 1) || !math.IsInf(pace, 1) && found.pace() < 1.5*pace {
+			return found, err
+		}
+		pace = found.pace()
+	}
+}
+
+func (s *Saturation) pace() float64 { return 2 * s.Rate / (1 - min(s.Drain, 0.5)) }
+
+// workOff times runs whose requests come at a pace. The rate is all their requests over all their seconds.
+func (s *Search) workOff(ctx context.Context, c *study.Cell, runs int, pace float64) (*Saturation, error) {
 	backlogged := *c
-	backlogged.System, backlogged.Warmup = backlog{c.System}, 0
+	backlogged.System, backlogged.Warmup = backlog{c.System, pace}, 0
 	requests, seconds, drains := make([]float64, runs), make([]float64, runs), make([]float64, runs)
 	err := s.Runner.Each(ctx, []*study.Cell{&backlogged}, 0, runs, func(_, i int, _ sim.Run, out *sim.Outcomes) error {
 		last := 0.0
@@ -120,16 +138,27 @@ func (s *Search) workOff(ctx context.Context, c *study.Cell, runs int) (*Saturat
 	return &Saturation{Rate: rate, Low: rate / (1 + spread), High: rate * (1 + spread) / (1 - drain), Drain: drain, RunDrain: drain}, nil
 }
 
-// A backlog is a system that gets every request at time 0.
-type backlog struct{ sim.System }
+// A backlog is a system that gets its requests at an even pace, per second, whatever their own times.
+type backlog struct {
+	sim.System
+	pace float64
+}
 
-func (b backlog) NewSimulator() sim.Simulator { return backlogSimulator{b.System.NewSimulator()} }
+func (b backlog) NewSimulator() sim.Simulator {
+	return backlogSimulator{b.System.NewSimulator(), b.pace}
+}
 
-type backlogSimulator struct{ sim.Simulator }
+type backlogSimulator struct {
+	sim.Simulator
+	pace float64
+}
 
 func (b backlogSimulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	w := *run.Workload
 	w.Arrival = make([]float64, w.Len())
+	for i := range w.Arrival {
+		w.Arrival[i] = float64(i) / b.pace
+	}
 	run.Workload, run.Wanted = &w, map[string]bool{}
 	return b.Simulator.Simulate(run)
 }

@@ -45,7 +45,10 @@ type Result struct {
 	Lengthened     bool     // the runs are longer than the study says
 }
 
-const resolution = 1.001 // of the load
+const (
+	resolution = 1.001 // of the load
+	easyLoad   = 0.85  // of the saturation rate; below it, a rough figure for that rate will do
+)
 
 // Run searches.
 func (s *Search) Run(ctx context.Context) (r Result, err error) {
@@ -179,7 +182,7 @@ func (s *Search) at(ctx context.Context, x float64) (*Point, error) {
 	case s.Axis == Clients:
 		p.Rate = p.Interval(len(s.Limits))
 	case s.Axis == Replicas && p.worst(Possibly) == "":
-		if p.Saturation, err = s.saturation(ctx, c); err != nil {
+		if p.Saturation, err = s.saturation(ctx, c, facts.Rate/easyLoad); err != nil {
 			return nil, err
 		}
 	}
