@@ -165,6 +165,9 @@ func (m *fittedModel) add(ctx context.Context, s *study.Study) (*replayed, error
 	if err := needEngine(s); err != nil {
 		return nil, err
 	}
+	if hasPools(s) {
+		return nil, s.Errorf("fleet.pools", "one calibration serves one model; calibrate on each pool's requests by themselves, with its settings under engine")
+	}
 	config := s.Config.Engine
 	hardware, err := config.Latency.Expand(os.ReadFile)
 	if err != nil {

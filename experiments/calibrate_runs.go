@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"harness/experiments/internal/benchserve"
 	"harness/experiments/internal/calibration"
@@ -20,6 +19,7 @@ import (
 	"harness/experiments/study"
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/sim/fleet"
 	"harness/sim/latency"
 	"harness/sim/settings"
 	"harness/traces"
@@ -85,6 +85,9 @@ func withLatency(s *study.Study, c latency.Coefficients) string {
 	return "engine.latency=" + string(text)
 }
 
+// hasPools reports whether a study's replicas may have settings of their own.
+func hasPools(s *study.Study) bool { return s.Config.Fleet != nil && len(s.Config.Fleet.Pools) > 0 }
+
 func needEngine(s *study.Study) error {
 	if s.Config.Engine == nil {
 		return s.Errorf("", "%s has no engine section; describe the measured server there, with its max_num_seqs, "+
@@ -132,7 +135,7 @@ func newMeasuredRun(ctx context.Context, s *study.Study) (*measuredRun, error) {
 	if r.Measurements() == 0 {
 		return nil, &settings.Error{Where: s.Recipe().Name, Problem: "none of the requests after the warm-up has a measured latency; check ttft_s and e2e_s in the trace"}
 	}
-	r.System = r.systemMaker(ctx)
+	r.System = r.withStepTimes
 	return r, nil
 }
 
@@ -168,21 +171,15 @@ func sendingTimes(w *sim.Workload, trace *traces.Table, e2e []float64) []float64
 	return sent
 }
 
-// systemMaker returns the study's system with other step times. Anything but a bare engine is built again from its settings.
-func (r *measuredRun) systemMaker(ctx context.Context) func(latency.Coefficients) (sim.System, error) {
-	if e, ok := r.cell.System.(*engine.Engine); ok {
-		return func(c latency.Coefficients) (sim.System, error) { return e.WithCoefficients(c), nil }
+// withStepTimes returns the study's system with other step times.
+func (r *measuredRun) withStepTimes(c latency.Coefficients) (sim.System, error) {
+	switch system := r.cell.System.(type) {
+	case *engine.Engine:
+		return system.WithCoefficients(c), nil
+	case *fleet.Fleet:
+		return system.WithCoefficients(c), nil
 	}
-	var turn sync.Mutex // a study is for one goroutine at a time
-	return func(c latency.Coefficients) (sim.System, error) {
-		turn.Lock()
-		defer turn.Unlock()
-		cell, err := r.study.Vary(ctx, r.cell, withLatency(r.study, c))
-		if err != nil {
-			return nil, err
-		}
-		return cell.System, nil
-	}
+	return nil, fmt.Errorf("a %T has no step times to fit", r.cell.System)
 }
 
 // checkServed refuses a replay that loses requests which the real server answered.

@@ -6,7 +6,9 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"harness/experiments/internal/calibration"
@@ -33,9 +35,37 @@ func fittedTo(t *testing.T, holdout float64, studies ...*study.Study) *fittedMod
 }
 
 func TestHalfARunPredictsTheWhole(t *testing.T) {
-	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006} {
-		if got := fittedTo(t, 0.5, measuredStudy(t, name)).Errors[0].Overall; !(got > 0 && got <= limit) {
-			t.Errorf("%s: error = %g, want at most %g", name, got, limit)
+	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006, "pro6000-qwen-moe": 0.0485} {
+		got := fittedTo(t, 0.5, measuredStudy(t, name)).Errors[0].Overall
+		if !(got > 0 && got < limit) {
+			t.Errorf("%s: error = %g, want below %g", name, got, limit)
+		}
+		published(t, name, got)
+	}
+}
+
+// published checks that docs/accuracy.md gives an error on a line that names its run.
+func published(t *testing.T, run string, share float64) {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "accuracy.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(page)) {
+		if strings.Contains(line, run) && strings.Contains(line, " "+errorPercent(share)) {
+			return
+		}
+	}
+	if runtime.GOARCH == "amd64" { // elsewhere, rounding moves the last digits
+		t.Errorf("docs/accuracy.md does not give %s for %s", errorPercent(share), run)
+	}
+}
+
+func TestRooflineErrorsArePublished(t *testing.T) {
+	for _, source := range presetSources() {
+		for _, run := range source.runs {
+			r := replayedWith(t, measuredStudy(t, run, "engine.latency="+source.hardware))
+			published(t, run, r.Score(r.simulated, nil).Mean())
 		}
 	}
 }

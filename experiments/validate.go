@@ -24,7 +24,7 @@ func Validate(ctx context.Context, s *study.Study, o CalibrateOptions) (*report.
 	}
 	doc := &report.Document{Title: s.Config.Name + ": simulation against measurement"}
 	var r *replayed
-	if s.Config.Engine.Latency == (latency.Config{}) {
+	if s.Config.Engine.Latency == (latency.Config{}) && !hasPools(s) {
 		if o.Holdout == 0 {
 			o.Holdout = 0.5
 		}
