@@ -36,7 +36,8 @@ func fittedTo(t *testing.T, holdout float64, studies ...*study.Study) *fittedMod
 
 func TestHalfARunPredictsTheWhole(t *testing.T) {
 	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006, "pro6000-qwen-moe": 0.0485} {
-		got := fittedTo(t, 0.5, measuredStudy(t, name)).Errors[0].Overall
+		r := fittedTo(t, 0.5, measuredStudy(t, name)).runs[0]
+		got := r.Score(r.simulated, nil).Mean()
 		if !(got > 0 && got < limit) {
 			t.Errorf("%s: error = %g, want below %g", name, got, limit)
 		}
