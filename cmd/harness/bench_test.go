@@ -225,3 +225,13 @@ func BenchmarkTraces(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkCalibrate(b *testing.B) {
+	h := newBench(b)
+	for _, run := range []string{"rtx4090-llama8b", "pro6000-llama8b", "pro6000-qwen-moe"} {
+		measure(b, run, func(b *testing.B) map[string]float64 {
+			c := h.run(b, "calibrate", testenv.Data(b, "measured/"+run+"/study.yaml"), "--holdout", "0.5")
+			return map[string]float64{"wall-s": c.wall, "cpu-s": c.cpu}
+		})
+	}
+}
