@@ -32,6 +32,11 @@ func (s series) within(span, k int64) int64 {
 	return k
 }
 
+// summable reports whether the clock can count the longest jump along a series.
+func (r *Replica) summable(s series) bool {
+	return s.first <= longestTerm && s.growth <= longestTerm/longestJump && r.lastEnd <= longestBusy
+}
+
 // quietSteps returns how many of the next passes, arrivals aside, would do nothing but give each cruising request a
 // token that is not its last, and the lengths of those steps.
 func (r *Replica) quietSteps() (k int64, steps series) {
@@ -47,7 +52,7 @@ func (r *Replica) quietSteps() (k int64, steps series) {
 	}
 	k = min(int64(c.last[0].key)-r.composed-1, longestJump)
 	steps = series{r.timer.ticks(n, 0, c.context+int64(n), 0), r.timer.context * int64(n)}
-	if steps.first > longestTerm || steps.growth > longestTerm/longestJump || r.lastEnd > longestBusy {
+	if !r.summable(steps) {
 		return 0, steps
 	}
 	// Each request takes one block in every blockSize steps.

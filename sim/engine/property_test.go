@@ -229,6 +229,28 @@ func TestReplicaEqualsEngine(t *testing.T) {
 	})
 }
 
+// No request ends before the latest NextEnd, and advancing from one to the next serves them all.
+func TestNextEndIsNeverLate(t *testing.T) {
+	often(t, 6, func(t *rapid.T) {
+		e, run := drawCase(t)
+		promised, ends := 0.0, 0
+		r := e.NewReplica(engine.ReplicaOptions{Observer: engine.Observer{Ended: func(at float64, q *engine.Record) {
+			if ends++; q.Status == sim.Finished && at < promised {
+				t.Fatalf("request %d ended at %v, before %v", q.ID, at, promised)
+			}
+		}}})
+		for i, at := range append(slices.Clone(run.Workload.Arrival), math.MaxFloat64) {
+			for promised = r.NextEnd(); promised <= at; promised = r.NextEnd() {
+				r.Advance(promised)
+			}
+			if r.Advance(at); i < run.Workload.Len() {
+				r.Submit(engine.RequestOf(&run, i))
+			}
+		}
+		same(t, "ends", ends, run.Workload.Len())
+	})
+}
+
 // With requests aborted at random, each still ends once, all blocks come back, and jumps change nothing.
 func TestAborts(t *testing.T) {
 	often(t, 3, func(t *rapid.T) {

@@ -172,7 +172,7 @@ func (s *Simulator) settle(r *replica) {
 		s.err = r.Err()
 	}
 	if s.prompt || r.phase == Draining {
-		s.ends.set(r.id, timeKey(r.NextEvent()))
+		s.ends.set(r.id, timeKey(r.NextEnd()))
 	}
 	if r.phase == Draining && r.inFlight == 0 {
 		s.ends.set(r.id, timeKey(never))
