@@ -262,7 +262,7 @@ func benchmarksFigure(data traceSums, rows []paperBenchmark) figures.Figure {
 	}
 	models.Series = []figures.Series{dots}
 	return figures.Figure{
-		Name: "task1_analytical_benchmarks", Title: "Mean wait under FCFS, in theory and on the trace", Panels: []figures.Panel{curves, models},
+		Name: "task1_analytical_benchmarks", Title: "Mean wait under FCFS, in theory and on the trace", Columns: 2, Panels: []figures.Panel{curves, models},
 		Caption: "Shuffling keeps the trace's gaps and lengths but not their order. Hollow points have no steady state.",
 	}
 }

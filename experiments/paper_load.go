@@ -14,7 +14,7 @@ import (
 const (
 	sweepReplications = 40 // the recipe's
 
-	// A run at ρ = 0.95 has a standard deviation of over half its mean, so this many bound the bias to about ±1.5%.
+	// A run at ρ = 0.95 has a standard deviation of about half its mean, so this many bound the bias to about ±1%.
 	biasReplications = 10_000
 	biasFrom         = 0.85 // the load from which the study reports a bias
 )
@@ -48,7 +48,7 @@ func (p *reproduction) highLoad(ctx context.Context) (report.Section, error) {
 	if err != nil {
 		return section, err
 	}
-	longer, err := p.loadSweep(ctx, p.many(400), SensitivityOptions{Values: []float64{biasFrom, 0.9, 0.95}})
+	longer, err := p.loadSweep(ctx, p.many(1500), SensitivityOptions{Values: []float64{biasFrom, 0.9, 0.95}})
 	if err != nil {
 		return section, err
 	}
@@ -79,7 +79,7 @@ func (p *reproduction) highLoad(ctx context.Context) (report.Section, error) {
 		studies, sweepReplications, 100*float64(above)/float64(studies))
 
 	section.Text = []string{"FCFS with Poisson arrivals and the trace's own service times, for which Pollaczek-Khinchine is exact. The loads share their random numbers, " +
-		"so one lucky set of runs lifts the whole curve and looks like a bias. A queue that starts empty waits too little, not too much; runs that grow as 1/(1−ρ)² remove that."}
+		"so one lucky set of runs lifts the whole curve and looks like a bias. A queue that starts empty waits too little, not too much; longer runs, which grow as 1/(1−ρ)², feel that less."}
 	rows := rowList[sweepPoint](slices.Concat(recipe, many, longer))
 	analysis := report.Text("analysis", func(row int) string { return [...]string{"recipe", "more_runs", "longer_runs"}[row/len(many)] })
 	picture := loadFigure(recipe, many, longer)

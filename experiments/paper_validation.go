@@ -64,7 +64,7 @@ func (p *reproduction) validation(ctx context.Context) (report.Section, error) {
 	const name = "task2_simulator_validation"
 	return report.Section{
 		Title: "the simulator against M/M/1",
-		Text: []string{fmt.Sprintf("The rates are the published ones. Of %d single runs of the recipe's length, %.0f%% have a mean wait within 2%% of theory, so one such run "+
+		Text: []string{fmt.Sprintf("The rates are the published ones, and the runs those of task 3. Of %d single runs of the recipe's length, %.0f%% have a mean wait within 2%% of theory, so one such run "+
 			"validates little. L and Lq are integrals over time here, not products of Little's law.", len(waits), 100*float64(len(near))/float64(len(waits)))},
 		Tables: []report.Table{{
 			Name: name, Title: "Simulation and theory", Rows: len(rows), Caption: "The sound intervals hold jointly.",

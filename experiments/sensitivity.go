@@ -219,7 +219,7 @@ func (w *sweep) addCell(ctx context.Context, curve *study.Cell, value float64, f
 // fall short of that.
 func longerRun(c *study.Cell) (set []string, limits []stats.Warning) {
 	q, ok := c.System.(*queue.Queue)
-	if !ok || c.Overloaded() || !c.Source.Facts().Stationary {
+	if !ok || c.Overloaded() || !c.Source.Facts().Stationary && c.Source.Windows() == 0 {
 		return nil, nil
 	}
 	wanted, requests := relaxation(q, c.Load())/ownRelaxation, float64(c.Source.Requests())
@@ -228,7 +228,7 @@ func longerRun(c *study.Cell) (set []string, limits []stats.Warning) {
 	}
 	if c.Source.Windows() > 0 {
 		return nil, []stats.Warning{{
-			Code: "short-run", Detail: "the windows of a replay cannot grow as ρ nears 1, so waits there are understated", Remedy: "use arrivals: resample",
+			Code: "short-run", Detail: "the windows of a replay cannot grow as ρ nears 1, and each starts empty, so waits there are understated", Remedy: "use arrivals: resample",
 		}}
 	}
 	scale := min(wanted, max(1, longestSweepRun/requests))

@@ -132,7 +132,7 @@ func (w *sweep) digest() report.Table {
 	rows := rowList[sweepPoint](w.points[:len(w.cells)])
 	t := report.Table{
 		Title: labelWithUnit(w.metrics[0]), Rows: min(len(rows), mostSweepRows), Use: report.Display,
-		Caption: "A ! marks a point with no steady state.",
+		Caption: "A ! marks a point with no steady state, whose value depends on the length of the run.",
 		Columns: append(levelsColumn(w.study, func(row int) *study.Cell { return rows[row].cell }),
 			rows.text(w.axisName(), func(p sweepPoint) string {
 				if p.unsteady {
@@ -228,7 +228,13 @@ func (w *sweep) figure() figures.Figure {
 	for i, c := range w.curves[:min(len(w.curves), mostSweepCurves)] {
 		name, points := cmp.Or(levelsOf(w.study, c), "simulated"), w.curve(i)
 		dots := sweepSeries(name, figures.Points, points, func(p sweepPoint) stats.Interval { return withoutBounds(p.Mean) })
-		means.Series = append(means.Series, sweepSeries(name, figures.Line, points, sweepPoint.simulated), dots)
+		line := sweepSeries(name, figures.Line, points, func(p sweepPoint) stats.Interval {
+			if p.unsteady { // its value says only how long the run was
+				return withoutBounds(math.NaN())
+			}
+			return p.Interval
+		})
+		means.Series = append(means.Series, line, dots)
 		least, greatest = min(least, slices.Min(dots.Y)), max(greatest, slices.Max(dots.Y))
 		if slices.ContainsFunc(points, sweepPoint.hasTheory) {
 			predicted := sweepSeries("theory", figures.Line, points, sweepPoint.predicted)
