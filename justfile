@@ -56,3 +56,11 @@ check-install:
 # Have a real Kubernetes API server check the jobs of harness cluster kubernetes
 check-kubernetes:
     .ci/check-kubernetes
+
+# Reproduce the BurstGPT queueing study on the built-in trace, and keep its figures and small tables in results/reference
+paper:
+    go run ./cmd/harness paper --out results/paper/paper
+    rm -rf results/reference
+    mkdir -p results/reference
+    cp results/paper/paper/figures/*.png results/reference
+    cd results/paper/paper && cp claims.csv $(ls figures | sed -n 's/\.png$/.csv/p') ../../reference
