@@ -3,6 +3,7 @@ package experiments
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"harness/experiments/figures"
@@ -40,11 +41,25 @@ func (p *reproduction) playFocal(ctx context.Context) error {
 	if rho := d.cells[fcfsLevel].Load(); rho >= 1 {
 		p.doc.Warnings = append(p.doc.Warnings, stats.Warning{
 			Code: "no-steady-state", Detail: fmt.Sprintf("the recipe's fits give ρ = %s at load 1, so the claims about policies cannot be tested", report.Format(rho)),
-			Remedy: fmt.Sprintf("use a quieter part of the trace, or --set queue.tokens_per_second=%.3g for ρ = 0.8", p.tokensPerSecond()*rho/0.8),
+			Remedy: fmt.Sprintf("use a quieter part of the trace, or --set queue.tokens_per_second=%.0f for ρ near 0.8", math.Ceil(p.tokensPerSecond()*rho/0.8)),
 		})
 	}
-	p.focal, err = d.playPlans(ctx, p.runner, p.many(focalReplications))
+	if p.focal, err = d.playPlans(ctx, p.runner, p.many(focalReplications)); err != nil {
+		return err
+	}
+	means, err := d.cellMeans(p.focal.common)
+	if err == nil {
+		p.warnOfWaits(d, means)
+	}
 	return err
+}
+
+// warnOfWaits passes on the doubts about the cells' runs. Those about the fits come with the document's description.
+func (p *reproduction) warnOfWaits(d *design, means [][]cellMean) {
+	warnOfCells(p.doc, len(means), func(i int) (string, []stats.Warning) {
+		ofModel := modelWarnings(d.cells[i])
+		return d.cells[i].Label, slices.DeleteFunc(slices.Clone(means[i][0].warnings), func(w stats.Warning) bool { return slices.Contains(ofModel, w) })
+	})
 }
 
 // focalWaits returns the mean waits of a policy: in the recipe's replications, and in all.
@@ -58,7 +73,7 @@ func (p *reproduction) policy(level int) string { return p.recipe.Factors[policy
 // claimOfPolicies adds a claim about the focal cells, which is untestable if they are overloaded.
 func (p *reproduction) claimOfPolicies(c paperClaim) {
 	if p.focal.cells[fcfsLevel].Overloaded() {
-		c.verdict = claimUntestable
+		c.verdict, c.sound = claimUntestable, withoutBounds(math.NaN())
 	}
 	p.claims = append(p.claims, c)
 }
@@ -87,9 +102,7 @@ func (p *reproduction) factorial(ctx context.Context) (report.Section, error) {
 		return section, err
 	}
 	p.claimWaits()
-	warnOfCells(p.doc, len(means), func(i int) (string, []stats.Warning) {
-		return d.cells[i].Label, slices.DeleteFunc(slices.Clone(means[i][0].warnings), func(w stats.Warning) bool { return slices.Contains(modelWarnings(d.cells[i]), w) })
-	})
+	p.warnOfWaits(d, means)
 
 	section.Text = append([]string{"The recipe tests one cell's policies and leaves the rest of the design unanalysed. Its streams make the design a split plot, " +
 		"and analysed as one it says this. Batching has up to eight times the capacity of the others, and SJF knows each length in advance."}, analysed.Answer...)

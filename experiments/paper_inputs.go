@@ -220,7 +220,7 @@ func (p *reproduction) benchmarks(ctx context.Context, data traceSums) (report.T
 		rows = append(rows, paperBenchmark{traffic.name, d.cells[0].Load(), means[0][0]})
 	}
 	fitted, replayed := rows[3], rows[4]
-	text := fmt.Sprintf("The recipe does not simulate the trace: its fits turn ρ = %s into %s, and lose the bursts.", report.Format(rho), report.Format(fitted.rho))
+	text := fmt.Sprintf("The recipe does not simulate the trace: its fits turn ρ = %s into %s, and draw each gap independently.", report.Format(rho), report.Format(fitted.rho))
 	if math.Abs(fitted.rho/rho-1) <= 0.05 {
 		text = fmt.Sprintf("The recipe's fits keep the trace's load of ρ = %s within 5%%.", report.Format(rho))
 	}
