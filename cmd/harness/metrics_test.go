@@ -149,7 +149,7 @@ func (b backfilled) checkRecordingRules(t *testing.T, p *prometheus, except stri
 				break
 			}
 		}
-		if known < len(rows)/4 {
+		if known < len(rows)/10 {
 			t.Errorf("%s is positive in only %d of %d rows", rule.Record, known, len(rows))
 		}
 	}

@@ -83,7 +83,7 @@ func (x *Exporter) playFleet(f *fleet.Fleet, run sim.Run) (*sim.Outcomes, error)
 			id++
 		}
 	}
-	x.reach(run.Workload.Arrival[0])
+	x.reach(math.Nextafter(run.Workload.Arrival[0], math.Inf(1))) // no tick falls on that moment itself
 
 	live := map[int]*replica{}
 	return f.NewObservedSimulator(fleet.Observer{
