@@ -14,7 +14,7 @@ workload:
   trace: builtin:burstgpt
   arrivals: resample   # blocks of the trace, bursts included
   requests: 10000
-  load: 20             # the trace brings 0.03 requests a second
+  load: 40             # the trace brings 0.03 requests a second
 
 engine:
   scheduler: vllm-v1
@@ -23,5 +23,5 @@ engine:
 
 factors:
   engine.policy: [fcfs, sjf]
-  workload.load: [10, 20, 40]
+  workload.load: [20, 40, 60]
   engine.num_gpu_blocks: [1294, 2588]   # of 16 tokens; the real server had 2,588

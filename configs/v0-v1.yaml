@@ -5,13 +5,13 @@
 name: v0-v1
 seed: 1
 replications: 10
-warmup: 200
+warmup: 500
 metrics: [ttft_mean, ttft_p99, tpot_mean, itl_p99, output_throughput, preemptions]
 
 workload:
   arrivals: {process: poisson, rate: 2}
   lengths: {input: 9000, output: 128}
-  requests: 2000
+  requests: 4000
 
 engine:
   scheduler: vllm-v1
@@ -19,13 +19,13 @@ engine:
   latency: {gpu: h100, model: llama-3.3-70b, tensor_parallel_size: 4, precision: fp8}
 
 factors:
-  release:
+  scheduler:
     v0: {engine.scheduler: vllm-v0-chunked}   # V0 chunks prompts by itself for a model with over 32,768 tokens of context
     v1: {engine.scheduler: vllm-v1}
-  settings:
-    defaults: {engine.version: 0.8.4}   # V0: 256 requests, 2,048 tokens, no prefix cache. V1: 1,024, 8,192 and the cache
+  flags:
+    default: {engine.version: 0.8.4}   # V0: 256 requests, 2,048 tokens, no prefix cache. V1: 1,024, 8,192 and the cache
     matched: {engine.max_num_seqs: 256, engine.max_num_batched_tokens: 8192, engine.enable_prefix_caching: false}
   prompts:
-    chat: {workload.trace: builtin:sharegpt, workload.lengths: empirical, workload.arrivals.rate: 30}
+    chat: {workload.trace: builtin:sharegpt, workload.lengths: empirical, workload.arrivals.rate: 28}
     long: {workload.lengths: {input: 9000, output: 128}, workload.arrivals.rate: 2}
   workload.load: [0.5, 1.0, 1.5]   # times those rates

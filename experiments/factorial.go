@@ -29,10 +29,12 @@ func Factorial(ctx context.Context, s *study.Study, r *runner.Runner) (*report.D
 
 func (d *design) analyse(samples []runner.Sample, slopes []slopes) (*report.Document, error) {
 	c := d.study.Config
-	doc, err := analysis.Analyze(d.dataset(samples, slopes), analysis.Options{Adjust: c.Adjust})
+	data := d.dataset(samples, slopes)
+	doc, err := analysis.Analyze(data, analysis.Options{Adjust: c.Adjust})
 	if err != nil {
 		return nil, err
 	}
+	d.describeSaturation(doc, data)
 	doc.Title = fmt.Sprintf("%s: %s × %s", c.Name, count(len(d.cells), "cell"), count(samples[0].Len(), "replication"))
 	doc.Sections = append(doc.Sections, report.Section{Title: "Runs", Tables: []report.Table{d.runsTable(samples)}})
 	d.describe(doc)

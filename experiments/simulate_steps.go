@@ -68,6 +68,9 @@ func (r *singleRun) newWatch(o SimulateOptions) (watch, error) {
 		w.requests++
 	}
 	w.from, w.to = max(o.From, r.out.Arrival[0]), min(cmp.Or(o.To, math.Inf(1)), w.until)
+	if o.From == 0 && w.from < w.to/10 {
+		w.from = 0 // so that the bins start at round times
+	}
 	switch {
 	case w.shows() || o.From+o.To == 0:
 		return w, nil

@@ -46,7 +46,9 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 	}
 
 	note := "bench.json holds the first table under the keys of vllm bench serve --save-result, for harness compare."
+	title := "As vllm bench serve would print it"
 	if r.run.Warmup > 0 {
+		title += ", for the requests after the warm-up"
 		note += " Its rates run until the last response, so they differ from the metrics, which end at the last arrival."
 	}
 	if !o.StepPlots {
@@ -59,7 +61,7 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 	metrics.Use = report.Stored
 	doc.Answer = slices.Insert(doc.Answer, 1, r.phasesInWords(values)...)
 	doc.Sections = []report.Section{
-		{Title: "As vllm bench serve would print it", Preformatted: summary.Table()},
+		{Title: title, Preformatted: summary.Table()},
 		overTime,
 		{Title: "Latency", Tables: []report.Table{phasesTable(values)}, Figures: r.tokenFigures(gaps)},
 		{Title: "Metrics", Tables: []report.Table{r.metricsDigest(), metrics}},

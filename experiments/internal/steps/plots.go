@@ -148,11 +148,14 @@ func (r *Recorder) activity() figures.Figure {
 
 	reading := fmt.Sprintf("Lines are means over %s s; bands run from the lowest to the highest step.", report.Format(r.width))
 	caption := "Waiting includes preempted requests. Prefill includes what is computed again after a preemption, and leaves out prefix cache hits."
+	title := "The server over time"
 	if r.replicas > 1 {
-		caption += " Figures are totals over the replicas, except KV use, which is the mean of those at work."
+		title = "All replicas over time"
+		reading = fmt.Sprintf("Totals over the replicas, in means over %s s. KV use is the mean and the range of those at work.", report.Format(r.width))
+		caption += " Requests held at a gateway are not counted."
 	}
 	return figures.Figure{
-		Name: "activity", Title: "The server over time", Note: reading, Caption: caption, Columns: 1, SharedX: true,
+		Name: "activity", Title: title, Note: reading, Caption: caption, Columns: 1, SharedX: true,
 		Panels: []figures.Panel{
 			p.panel("Running", "requests", requests(func(w *window) gauge { return w.running })),
 			p.panel("Waiting", "requests", requests(func(w *window) gauge { return w.waiting })),
