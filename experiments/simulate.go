@@ -124,8 +124,8 @@ func (r *singleRun) ended() (counts [sim.Rejected + 1]int) {
 func (r *singleRun) answer() []string {
 	ended := r.ended()
 	text := fmt.Sprintf("Of %s, %d finished, %d were dropped and %d rejected.", count(len(r.out.Status), "request"), ended[sim.Finished], ended[sim.Dropped], ended[sim.Rejected])
-	if ended[sim.Finished] == len(r.out.Status) {
-		text = fmt.Sprintf("Of %s, all finished.", count(len(r.out.Status), "request"))
+	if n := len(r.out.Status); n > 1 && ended[sim.Finished] == n {
+		text = fmt.Sprintf("All %d requests finished.", n)
 	}
 	if lead := r.metrics[0]; !math.IsNaN(r.values[0]) {
 		text += fmt.Sprintf(" The %s was %s.", lead.Label, withUnit(r.values[0], lead.Unit))

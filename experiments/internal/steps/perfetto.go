@@ -9,7 +9,7 @@ import (
 	"harness/sim/engine"
 )
 
-// MostTraced is the number of steps at which a trace ends, at about 60 MB.
+// MostTraced is the number of steps at which a trace ends, which keeps it to tens of megabytes.
 const MostTraced = 200_000
 
 // A Trace streams steps in the Trace Event JSON format, which Perfetto opens. Each replica is a process, with a slice
