@@ -22,6 +22,7 @@ import (
 	"harness/sim/fleet"
 	"harness/sim/latency"
 	"harness/sim/settings"
+	"harness/stats"
 	"harness/traces"
 	"harness/traces/textfile"
 )
@@ -44,10 +45,10 @@ func LoadMeasured(path string, o study.Options) (*study.Study, error) {
 // rate sends each request when a slot is free, so its times of sending are results, not inputs. Other faults are left
 // for the trace's reader to name.
 func arrivalsOf(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<30 {
-		return "replay", nil
+	var data []byte
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() <= 1<<30 {
+		data, _ = os.ReadFile(path)
 	}
-	data, _ := os.ReadFile(path)
 	text, _ := textfile.Decode(data)
 	results, _ := benchserve.Parse(path, text)
 	if len(results) == 0 {
@@ -77,6 +78,8 @@ type measuredRun struct {
 	calibration.Run
 	study *study.Study
 	cell  *study.Cell
+
+	doubts []stats.Warning
 }
 
 // withLatency returns the change that gives a study these step times, and keeps what it says of the hardware.
@@ -135,8 +138,33 @@ func newMeasuredRun(ctx context.Context, s *study.Study) (*measuredRun, error) {
 	if r.Measurements() == 0 {
 		return nil, &settings.Error{Where: s.Recipe().Name, Problem: "none of the requests after the warm-up has a measured latency; check ttft_s and e2e_s in the trace"}
 	}
-	r.System = r.withStepTimes
+	r.System, r.doubts = r.withStepTimes, r.cutShort(trace)
 	return r, nil
+}
+
+// cutShort warns if over a twentieth of the replayed requests shared the real server with later ones that are left out.
+func (r *measuredRun) cutShort(trace *traces.Table) []stats.Warning {
+	n := len(r.Sent)
+	if n == trace.Len() {
+		return nil
+	}
+	next, shared := r.Sent[n-1], 0
+	if trace.Arrival != nil {
+		next = trace.Arrival[n] - trace.Arrival[0]
+	}
+	for i, sent := range r.Sent {
+		if sent+r.Measured.E2E[i] > next || sent+r.Measured.TTFT[i] > next {
+			shared++
+		}
+	}
+	if 20*shared <= n {
+		return nil
+	}
+	return []stats.Warning{{
+		Code:   "cut-run",
+		Detail: fmt.Sprintf("%d of the %d replayed requests of %s were slowed on the real server by later ones, which the replay leaves out", shared, n, r.Name),
+		Remedy: "raise or remove workload.requests",
+	}}
 }
 
 // sendingTimes returns when the real requests were sent, from the first on, or nil if the workload sends them otherwise.

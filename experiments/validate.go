@@ -121,7 +121,7 @@ func describeReplays(doc *report.Document, runs []*replayed) {
 		pictures = append(pictures, report.Section{Title: r.Name, Figures: r.figures(i, len(runs))})
 
 		describe(doc, r.study, []*study.Cell{r.cell})
-		doc.Warnings = addNew(doc.Warnings, r.out.Warnings...)
+		doc.Warnings = addNew(doc.Warnings, slices.Concat(r.doubts, r.out.Warnings)...)
 		if r.fitted { // a study that names its hardware was built on the roofline
 			doc.Warnings = slices.DeleteFunc(doc.Warnings, func(w stats.Warning) bool { return w.Code == "uncalibrated" })
 		}

@@ -62,9 +62,10 @@ func fromObject(name string, line int, object map[string]json.RawMessage) (Resul
 			continue // a value for each request
 		}
 		value := string(raw)
-		if raw[0] == '"' {
+		switch raw[0] {
+		case '"':
 			_ = json.Unmarshal(raw, &value) // the decoder has checked it
-		} else if raw[0] == '{' {
+		case '{':
 			value = strings.Join(strings.Fields(value), " ")
 		}
 		metric, divisor, measured := figure(key)

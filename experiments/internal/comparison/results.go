@@ -131,7 +131,7 @@ func (s *Side) readResults(dir string) error {
 		if cells[id] == nil {
 			cells[id] = withLevels(study, table.Header[:replication], row)
 		}
-		s.Runs = append(s.Runs, Run{Settings: cells[id], Figures: map[string]float64{}, Seed: cells[id]["seed"] + "/" + row[replication]})
+		s.Runs = append(s.Runs, Run{Settings: cells[id], Figures: map[string]float64{}, Seed: cells[id]["seed"] + "/" + benchserve.Canonical(row[replication])})
 	}
 	for column := replication + 1; column < len(table.Header); column++ {
 		numbers, err := table.Numbers(column)
