@@ -58,6 +58,10 @@ func (d *design) replications() int {
 func (d *design) describe(doc *report.Document) {
 	describe(doc, d.study, d.cells)
 	doc.Notes = append(doc.Notes, d.warmupNotes()...)
+	batches := func(c *study.Cell) bool { return c.Config.Queue != nil && c.Config.Queue.Policy == "batching" }
+	if slices.ContainsFunc(d.cells, batches) && !d.every(batches) {
+		doc.Notes = append(doc.Notes, "Batching serves a whole batch in the time of its slowest request, so it has up to max_batch times the capacity of the other policies.")
+	}
 	if d.every((*study.Cell).Repeats) && d.study.Config.Replications.Most() > 1 {
 		doc.Warnings = append(doc.Warnings, stats.Warning{
 			Code:   "deterministic",

@@ -165,7 +165,9 @@ func (m *model) stratum(mask int) stratum {
 	for _, n := range m.sizes {
 		var ss float64
 		for _, row := range rows {
-			ss += floats.Dot(row[start:start+n], row[start:start+n])
+			for block := range slices.Chunk(row[start:start+n], 128) { // short sums lose fewer digits than one long one
+				ss += floats.Dot(block, block)
+			}
 		}
 		start += n
 		s.ss += ss

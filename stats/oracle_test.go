@@ -250,24 +250,27 @@ func nist(t *testing.T, name string) (certified func(label string) float64, rows
 }
 
 // The digits are all that survive reading the data as float64, to within one.
+// The digits are those that the data allow once they are read as float64, rounded to one decimal.
 func TestNIST(t *testing.T) {
+	tolerance := func(digits float64) float64 { return math.Pow(10, 0.05-digits) }
 	for name, digits := range map[string]float64{
-		"SmLs01": 14, "SmLs02": 14, "SmLs03": 14, "SiRstv": 13, "AtmWtAg": 10, "SmLs04": 10, "SmLs05": 10, "SmLs06": 10, "SmLs07": 4, "SmLs08": 4, "SmLs09": 4,
+		"SmLs01": 15, "SmLs02": 15, "SmLs03": 15, "SiRstv": 13.1, "AtmWtAg": 10.2,
+		"SmLs04": 10.2, "SmLs05": 10.2, "SmLs06": 10.2, "SmLs07": 4.2, "SmLs08": 4.2, "SmLs09": 4.2,
 	} {
 		certified, rows := nist(t, "anova/"+name)
 		groups := make([][]float64, int(rows[len(rows)-1][0]))
 		for _, row := range rows {
 			groups[int(row[0])-1] = append(groups[int(row[0])-1], row[1])
 		}
-		near(t, name+" one-way F", stats.OneWay(groups).F, certified("Between"), math.Pow(10, -digits))
-		near(t, name+" factorial F", anova(t, []stats.Factor{{Levels: len(groups)}}, groups)[0].F, certified("Between"), math.Pow(10, -digits))
+		near(t, name+" one-way F", stats.OneWay(groups).F, certified("Between"), tolerance(digits))
+		near(t, name+" factorial F", anova(t, []stats.Factor{{Levels: len(groups)}}, groups)[0].F, certified("Between"), tolerance(digits))
 	}
 	for name, digits := range map[string]float64{
-		"Lew": 14, "Lottery": 14, "PiDigits": 14, "NumAcc1": 14, "NumAcc2": 14, "Michelso": 13, "Mavro": 13, "NumAcc3": 9, "NumAcc4": 8,
+		"Lew": 15, "Lottery": 15, "PiDigits": 15, "NumAcc1": 15, "NumAcc2": 15, "Michelso": 13.8, "Mavro": 13.1, "NumAcc3": 9.5, "NumAcc4": 8.3,
 	} {
 		certified, rows := nist(t, "univariate/"+name)
 		x := slices.Concat(rows...)
-		near(t, name+" mean", stats.Mean(x), certified("Sample Mean"), 1e-14)
-		near(t, name+" sd", math.Sqrt(stats.Variance(x)), certified("Standard Deviation"), math.Pow(10, -digits))
+		near(t, name+" mean", stats.Mean(x), certified("Sample Mean"), 1e-15)
+		near(t, name+" sd", math.Sqrt(stats.Variance(x)), certified("Standard Deviation"), tolerance(digits))
 	}
 }

@@ -63,7 +63,7 @@ func (r *Result) notes() (notes []string) {
 	}
 	notes = append(notes, note)
 	if r.Lead == Log {
-		notes = append(notes, "Replications of "+r.Metric.Name+" are skewed or widely spread, so the comparisons use logarithms and are ratios of "+
+		notes = append(notes, "Replications of "+r.Metric.Name+" are skewed, or too few and varied to rule that out, so the comparisons use logarithms and are ratios of "+
 			"geometric means. The tables hold both scales.")
 	}
 	return notes

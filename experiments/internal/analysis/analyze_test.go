@@ -201,9 +201,39 @@ func TestMissingValuesAreCountedAndKeepPairsAligned(t *testing.T) {
 func TestADifferenceInFewReplicationsIsFlagged(t *testing.T) {
 	factors := study(3)[:1]
 	doc := analyze(t, dataset(factors, combinations(factors), 10, func(l []int, r int) float64 { return float64(100 + r + l[0]/2*(r/8)) }))
-	if pairs := rows(t, doc, "pairs"); pairs[0]["warnings"] != "" || pairs[1]["warnings"] != codeRare || doc.Warnings[0].Code != codeRare {
+	if pairs := rows(t, doc, "pairs"); pairs[0]["warnings"] != codeEqual || pairs[1]["warnings"] != codeRare || doc.Warnings[0].Code != codeRare {
 		t.Errorf("pairs %v, warnings %v", pairs, doc.Warnings)
 	}
+}
+
+func TestRareDifferencesGetTheWidthOfIndependentCells(t *testing.T) {
+	factors := study(3)[:1]
+	d := dataset(factors, combinations(factors), 10, func(l []int, r int) float64 {
+		return float64(100 + r + []int{0, r / 8, min(r, 1)}[l[0]]) // sjf is above fcfs twice, batching nine times
+	})
+	r, err := Measure(d, 0, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, p := range r.Pairs[:2] {
+		got, half := p.Tests[Raw], stats.TCritical(0.05/3, 9)*stats.Welch(d.Cells[p.A].Values[0], d.Cells[p.B].Values[0]).SE
+		high := []float64{got.Difference.Mean + half, got.Difference.High}[i] // a clear difference stays clear
+		if math.Abs(got.Robust.Low-(got.Difference.Mean-half)) > 1e-9 || math.Abs(got.Robust.High-high) > 1e-9 || (high < 0) != (i == 1) {
+			t.Errorf("pair %d: %+v, want a half-width of %v", i, got, half)
+		}
+	}
+	says(t, analyze(t, d), "no clear winner on mean wait between fcfs and sjf", "interval 3.98 s higher to 4.38 s lower")
+}
+
+func TestAnswerGivesThePriceOfAWinAndGeneralDoubts(t *testing.T) {
+	factors := study(3)[:1]
+	d := dataset(factors, combinations(factors), 5, func(l []int, r int) float64 { return float64(100 + r + 10*l[0]) })
+	d.Metrics = append(d.Metrics, sim.Metric{Name: "wait_p99", Label: "p99 wait", Unit: "s", Better: sim.Lower})
+	for c := range d.Cells {
+		d.Cells[c].Values = append(d.Cells[c].Values, d.Cells[2-c].Values[0])
+		d.Cells[c].Doubts = []Doubt{{Warning: stats.Warning{Code: "poor-fit"}}}
+	}
+	says(t, analyze(t, d), "At worst, the p99 wait is 122 s with fcfs and 102 s with batching.", "no interval allows for poor-fit.")
 }
 
 func TestALargeFamilyIsAbridgedButAdjustedInFull(t *testing.T) {

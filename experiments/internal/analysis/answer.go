@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"harness/experiments/report"
 	"harness/sim"
@@ -30,7 +29,7 @@ func (l *layout) answer(results []*Result) []string {
 		contests := r.contests(focus)
 		sentences = append(r.rankingSentences(focus, contests), tradeOffSentence(results, focus, contests), r.varianceSentence())
 	}
-	sentences = append(sentences, l.unsteadySentence(), dropSentence(results))
+	sentences = append(sentences, l.unsteadySentence(), dropSentence(results), r.doubtSentence())
 	return filtered(sentences, func(s string) bool { return s != "" })
 }
 
@@ -138,6 +137,9 @@ func (r *Result) gapClause(focus, a, b int) string {
 		means = "means of the replications that both have"
 	}
 	interval := bounds(l.confidence()+" interval ", m, r.amount)
+	if r.Lead == Log && m.Low < m.High && percent(m.Low) == percent(m.High) {
+		interval = bounds(l.confidence()+" interval ", m, func(x float64) string { return fmt.Sprintf("%.4g%%", 100*x) })
+	}
 	if m.Low < 0 && m.High > 0 {
 		less := map[string]string{"lower": "higher", "higher": "lower"}[more]
 		interval = fmt.Sprintf(" (%s interval %s %s to %s %s)", l.confidence(), r.amount(-m.Low), less, r.amount(m.High), more)
@@ -236,37 +238,6 @@ func (r *Result) spreadSentence(focus int, contests []contest) string {
 		l.contender(widest.ranked[0], focus), r.gapClause(focus, widest.ranked[0], last(widest)))
 }
 
-// tradeOffSentence names the other metrics on which a winner is clearly beaten in a setting that it wins.
-func tradeOffSentence(results []*Result, focus int, contests []contest) string {
-	l := results[0].layout
-	if results[0].Metric.Better == sim.Neither || !results[0].replicated {
-		return ""
-	}
-	won := filtered(contests, func(c contest) bool { return len(c.top) == 1 && len(c.ranked) > 1 })
-	var clauses []string
-	for _, same := range groupBy(won, func(c contest) int { return l.level(c.top[0], focus) }) {
-		var metrics []string
-		for _, r := range results[1:] {
-			lost := filtered(same, func(c contest) bool {
-				return slices.ContainsFunc(c.ranked[1:], func(rival int) bool { return r.margin(focus, rival, c.top[0]).Low > 0 })
-			})
-			if r.Metric.Better != sim.Neither && len(lost) > 0 {
-				metrics = append(metrics, r.Metric.Name)
-				if len(same) > 1 {
-					metrics[len(metrics)-1] += fmt.Sprintf(" (%d of %d settings)", len(lost), len(same))
-				}
-			}
-		}
-		if len(metrics) > 0 && len(clauses) < mostOutcomes {
-			clauses = append(clauses, l.contender(same[0].top[0], focus)+" is clearly beaten on "+list(metrics, "and"))
-		}
-	}
-	if len(clauses) == 0 {
-		return ""
-	}
-	return "The win has a price: " + strings.Join(clauses, "; ") + "."
-}
-
 // largestTerms returns the terms of the leading scale, largest first.
 func (r *Result) largestTerms() []Term {
 	terms := slices.Clone(r.Terms[r.Lead])
@@ -290,40 +261,6 @@ func (r *Result) scaleLabel() string {
 		return "log " + label(r.Metric)
 	}
 	return label(r.Metric)
-}
-
-func (l *layout) anyUnsteady() bool {
-	return slices.ContainsFunc(l.Cells, func(c Cell) bool { return c.Unsteady })
-}
-
-func (l *layout) unsteadySentence() string {
-	cells := filtered(l.grid, func(c int) bool { return l.Cells[c].Unsteady })
-	if len(cells) == 0 {
-		return ""
-	}
-	return "There is no steady state" + l.where(cells, l.varied, "cell") + ": those figures depend on the length of the run and are not ranked."
-}
-
-// dropRate returns the result that counts lost requests, if any were lost.
-func dropRate(results []*Result) *Result {
-	for _, r := range results[1:] {
-		if r.Metric.Name == "drop_rate" && slices.ContainsFunc(r.Cells, func(s Summary) bool { return s.Mean.Mean > 0 }) {
-			return r
-		}
-	}
-	return nil
-}
-
-// dropSentence keeps a short wait that was bought by turning requests away from passing for a good one.
-func dropSentence(results []*Result) string {
-	r := dropRate(results)
-	if r == nil {
-		return ""
-	}
-	l := r.layout
-	cells := filtered(l.grid, func(c int) bool { return r.Cells[c].Mean.Mean > 0 })
-	rates := mapped(cells, func(c int) float64 { return r.Cells[c].Mean.Mean })
-	return "Latencies count only the requests that were served: " + span(rates, percent) + " are dropped" + l.where(cells, l.varied, "cell") + "."
 }
 
 // ratioText gives a ratio to enough digits that a small effect does not read as 1.

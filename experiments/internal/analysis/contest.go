@@ -68,7 +68,7 @@ func (r *Result) comparableMeans(factor int, cells []int, scale Scale) map[int]f
 
 // margin is how far a is ahead of b: a difference or, on the log scale, a share of b's geometric mean.
 func (r *Result) margin(factor, a, b int) stats.Interval {
-	m := r.joint(r.difference(factor, a, b, r.Lead))
+	m := r.gap(factor, a, b)
 	if r.Lead == Log {
 		m.Mean, m.Low, m.High = math.Expm1(m.Mean), math.Expm1(m.Low), math.Expm1(m.High)
 	}

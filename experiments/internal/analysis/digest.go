@@ -17,11 +17,17 @@ const (
 	digestTerms = 8
 )
 
+// plusMinus gives the half-width to two digits and the mean to the same place, where plain decimals can.
 func plusMinus(i stats.Interval) string {
-	if math.IsNaN(i.Low) {
+	half := i.HalfWidth()
+	switch {
+	case math.IsNaN(i.Low):
 		return report.Format(i.Mean)
+	case half >= 1e-4 && math.Abs(i.Mean)+half < 1000:
+		decimals := max(0, 1-int(math.Floor(math.Log10(half))))
+		return fmt.Sprintf("%.*f ± %.*f", decimals, i.Mean, decimals, half)
 	}
-	return report.Format(i.Mean) + " ± " + report.Format(i.HalfWidth())
+	return report.Format(i.Mean) + " ± " + report.Format(half)
 }
 
 // metricsDigest lists every metric of a design with one cell.
@@ -91,9 +97,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		})
 	}
 	s.text(l.name(focus), func(row row) string { return l.levelText(row.cell, focus) })
-	general := filtered(r.codes(Raw, 0), func(code string) bool {
-		return !slices.ContainsFunc(l.grid, func(c int) bool { return !slices.Contains(r.codes(Raw, c), code) })
-	})
+	general := r.generalCodes(Raw)
 	particular := func(cells ...int) []string {
 		return filtered(r.codes(Raw, cells...), func(code string) bool { return !slices.Contains(general, code) })
 	}
@@ -110,7 +114,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 	}
 	var caption []string
 	if r.replicated {
-		caption = append(caption, "Means ± "+l.confidence()+" t interval; joint intervals in brackets.")
+		caption = append(caption, "Means ± "+l.confidence()+" t interval. The intervals in brackets hold for all comparisons at once.")
 	}
 	if len(general) > 0 {
 		caption = append(caption, "Warnings on every cell: "+strings.Join(general, ", ")+".")
@@ -138,7 +142,7 @@ func (r *Result) standing(focus int, c contest, cell int) string {
 	case r.identical(focus, []int{c.ranked[0], cell}):
 		return "equal"
 	}
-	gap := r.joint(r.difference(focus, cell, c.ranked[0], r.Lead))
+	gap := r.gap(focus, cell, c.ranked[0])
 	if r.Lead == Log {
 		return ratioText(gap.Exp().Mean) + bounds("", gap.Exp(), ratioText)
 	}

@@ -172,7 +172,7 @@ func (r *Result) forestFigure() figures.Figure {
 			} else if series.Name = name; i == 0 {
 				panel.Y.Categories = append(panel.Y.Categories, l.place(a, l.others(focus)))
 			}
-			gap := r.joint(r.difference(focus, a, b, r.Lead))
+			gap := r.gap(focus, a, b)
 			if r.Lead == Log {
 				gap = gap.Exp()
 			}

@@ -136,9 +136,10 @@ func (r *Result) summarise(values []float64, criticals map[float64]float64) Summ
 func (s Summary) variation() float64 { return s.SD / math.Abs(s.Mean.Mean) }
 
 // suggestsLogs reports whether positive replications are skewed to the right. A small sample often hides its skew, so
-// there a wide spread counts too: a lognormal with a coefficient of variation of 0.15 already has a skewness of 0.45.
+// there a wide spread counts too. Skew matters from a coefficient of variation of about 0.15, and ten replications may
+// show half of that: a higher bar would leave to the raw scale just those samples that missed their large values.
 func (s Summary) suggestsLogs() bool {
-	return (s.Skewness > 1 && s.variation() > 0.1) || (s.Mean.N < 30 && s.variation() > 0.15 && !(s.Skewness < -1))
+	return (s.Skewness > 1 && s.variation() > 0.1) || (s.Mean.N < 30 && s.variation() > 0.07 && !(s.Skewness < -1))
 }
 
 // intervalTooNarrow applies Cochran's rule, n > 25·skewness², to samples whose skew is plain and matters.

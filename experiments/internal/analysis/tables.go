@@ -162,7 +162,8 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	}
 	s := newSheet("pairs", "Pairs", "Level a against level b with the other factors held fixed. The "+l.confidence()+
 		" intervals hold jointly for all pairs of a metric (Bonferroni), and the p-values are adjusted by "+adjustment+
-		"'s method. ratio is of the means; geometric_ratio and p_log come from the logarithms.", rows)
+		"'s method. ratio is of the means; geometric_ratio and p_log come from the logarithms. "+
+		"The robust bounds are wider where two cells are equal in some replications.", rows)
 	s.text("metric", func(r row) string { return r.result.Metric.Name })
 	s.text("factor", func(r row) string { return l.Factors[r.Factor].Key })
 	s.text("a", func(r row) string { return l.levelText(r.A, r.Factor) })
@@ -177,6 +178,10 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	s.interval("geometric_ratio", "geometric_", func(r row) stats.Interval { return r.Tests[Log].Difference.Exp() })
 	s.number("p_log", func(r row) float64 { return r.Tests[Log].P })
 	s.number("p_log_adjusted", func(r row) float64 { return r.Tests[Log].AdjustedP })
+	s.number("robust_low", func(r row) float64 { return r.Tests[Raw].Robust.Low })
+	s.number("robust_high", func(r row) float64 { return r.Tests[Raw].Robust.High })
+	s.number("geometric_robust_low", func(r row) float64 { return r.Tests[Log].Robust.Exp().Low })
+	s.number("geometric_robust_high", func(r row) float64 { return r.Tests[Log].Robust.Exp().High })
 	s.number("effect_size", func(r row) float64 { return r.Effect })
 	s.integer("n", func(r row) int { return r.Tests[Raw].Difference.N })
 	s.text("test", func(r row) string {
@@ -190,10 +195,13 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	})
 	s.text("lead_scale", func(r row) string { return r.result.Lead.String() })
 	s.text("warnings", func(r row) string {
+		codes := r.result.codes(Raw, r.A, r.B)
 		if r.rare() {
-			return joinCodes(append(r.result.codes(Raw, r.A, r.B), codeRare))
+			codes = append(codes, codeRare)
+		} else if r.equal() {
+			codes = append(codes, codeEqual)
 		}
-		return joinCodes(r.result.codes(Raw, r.A, r.B))
+		return joinCodes(codes)
 	})
 	return s.done()
 }

@@ -21,6 +21,7 @@ const (
 	codeConstant   = "no-variation"
 	codeSingle     = "one-replication"
 	codeRare       = "rare-difference"
+	codeEqual      = "always-equal"
 	codeAbridged   = "pairs-abridged"
 )
 
@@ -52,6 +53,13 @@ func (r *Result) codes(scale Scale, cells ...int) []string {
 		}
 	}
 	return codes
+}
+
+// generalCodes lists the warnings that every cell has.
+func (r *Result) generalCodes(scale Scale) []string {
+	return filtered(r.codes(scale, 0), func(code string) bool {
+		return !slices.ContainsFunc(r.layout.grid, func(c int) bool { return !slices.Contains(r.codes(scale, c), code) })
+	})
 }
 
 func joinCodes(codes []string) string { return strings.Join(codes, ";") }
@@ -141,8 +149,8 @@ func (r *Result) designWarnings() (warnings []stats.Warning) {
 	}
 	if slices.ContainsFunc(r.Pairs, func(p Pair) bool { return p.rare() && p.Factor == l.focus() }) {
 		warnings = append(warnings, stats.Warning{
-			Code: codeRare, Detail: "some levels of " + l.name(l.focus()) + " differ in only a part of the replications, so the interval of their difference may be too narrow",
-			Remedy: "use more or longer replications",
+			Code: codeRare, Detail: "some levels of " + l.name(l.focus()) + " differ in only a part of the replications, so the t interval of their difference is too narrow",
+			Remedy: "read the robust bounds in the pairs table, as the summary does, or use more or longer replications",
 		})
 	}
 	if pairs := l.allPairs(); pairs > maxPairs {
