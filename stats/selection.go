@@ -119,6 +119,21 @@ func (s *Selection) Alive() []int { return slices.Clone(s.alive) }
 // Done reports whether one system is left.
 func (s *Selection) Done() bool { return len(s.alive) == 1 }
 
+// Bound returns the number of replications by which the selection is sure to be done: h²S²/δ² for the most variable
+// pair in contention, where the allowance reaches 0. It is known once the initial replications are in.
+func (s *Selection) Bound() int {
+	bound := float64(max(s.initial, s.counts[s.alive[0]]))
+	if s.variances == nil {
+		return int(bound)
+	}
+	for k, i := range s.alive {
+		for _, j := range s.alive[:k] {
+			bound = max(bound, math.Ceil(s.h2*s.variances[i][j]/s.zone/s.zone))
+		}
+	}
+	return int(min(bound, math.MaxInt32))
+}
+
 // Best returns the system in contention with the smallest mean so far. The guarantee holds only once Done.
 func (s *Selection) Best() int {
 	best := s.alive[0]
