@@ -64,3 +64,7 @@ paper:
     mkdir -p results/reference
     cp results/paper/paper/figures/*.png results/reference
     cd results/paper/paper && cp claims.csv $(ls figures | sed -n 's/\.png$/.csv/p') ../../reference
+
+# Measure how often intervals, tests and selections are wrong, for docs/statistics.md
+coverage-study:
+    go test ./experiments/internal/coverage -count 1 -timeout 1h -v -full

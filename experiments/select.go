@@ -108,6 +108,9 @@ func (t *tournament) configure(o SelectOptions) error {
 		t.unit = 2
 	}
 	o.Max = cmp.Or(o.Max, c.Replications.Max, 2000)
+	if t.every((*study.Cell).Repeats) {
+		o.Initial, o.Batch = 2, 1 // the fewest that the procedure takes; they are one run twice
+	}
 	for _, cell := range t.cells {
 		if windows := cell.Source.Windows(); windows > 0 && windows <= o.Max {
 			o.Max, t.outOfWindows = windows, true

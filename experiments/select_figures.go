@@ -60,7 +60,9 @@ func (t *tournament) eliminationFigure(ranked []int) figures.Figure {
 }
 
 func (t *tournament) raceFigure(ranked []int) figures.Figure {
-	cells, note := leading(slices.DeleteFunc(slices.Clone(ranked), func(cell int) bool { return t.entrants[cell].fate == fateTied }), mostRacers)
+	cells := slices.DeleteFunc(slices.Clone(ranked), func(cell int) bool { return t.entrants[cell].fate == fateTied })
+	slices.SortStableFunc(cells, func(a, b int) int { return t.replicationsOf(b) - t.replicationsOf(a) })
+	cells, note := leading(cells, mostRacers)
 	panel := figures.Panel{X: figures.Axis{Label: "replications", FromZero: true}, Y: figures.Axis{Label: t.withUnit(t.metricLabel()) + ", mean so far"}}
 	for _, cell := range cells {
 		line, sum := figures.Series{Name: t.shortName(cell), Kind: figures.Line}, 0.0

@@ -42,13 +42,15 @@ func (t *tournament) document() *report.Document {
 	return doc
 }
 
-// standings lists the cells from the best down: by fate, then by how long they lasted, then by their means.
+// standings lists the cells from the best down: by fate, then by their means.
 func (t *tournament) standings() (order []int) {
+	loss := make([]float64, len(t.cells))
+	for cell := range loss {
+		loss[cell] = -float64(t.options.Better) * t.mean(cell)
+	}
 	for _, f := range []fate{fateSelected, fateContending, fateTied, fateEliminated} {
 		cells := t.having(f)
-		slices.SortStableFunc(cells, func(a, b int) int {
-			return cmp.Or(t.replicationsOf(b)-t.replicationsOf(a), int(t.options.Better)*cmp.Compare(t.mean(b), t.mean(a)))
-		})
+		slices.SortStableFunc(cells, func(a, b int) int { return cmp.Compare(loss[a], loss[b]) })
 		order = append(order, cells...)
 	}
 	return append(order, t.having(fateUnsteady, fateNoValue)...)
@@ -106,6 +108,9 @@ func (t *tournament) answer(order []int) []string {
 		sentences = []string{winner, fmt.Sprintf(
 			"If one cell leads all others by %s or more, this is that cell with probability %s or more. Cells closer than that count as equally good.", zone, probability)}
 	}
+	if t.skew > tolerableSkew {
+		sentences = append(sentences, "Do not rely on that probability: the replications are so skewed that rare runs, not yet seen, could reverse the order.")
+	}
 	if tied := t.having(fateTied); len(tied) > 0 {
 		sentences = append(sentences, fmt.Sprintf("Equally good in each of %s: %s. An exact tie goes to the cell that the study lists first.",
 			count(t.replicationsOf(tied[len(tied)-1]), "replication"), t.names(tied)))
@@ -137,10 +142,11 @@ func (t *tournament) warnings(best int) []stats.Warning {
 		more = "use arrivals: resample, which gives any number of replications"
 	}
 	if t.entrants[best].fate == fateContending {
-		warnings = append(warnings, stats.Warning{
-			Code: "undecided", Detail: fmt.Sprintf("the selection stopped at %s, and may need up to %d", count(t.replicationsOf(best), "replication"), t.bound*t.batch*t.unit),
-			Remedy: "widen --zone, or " + more,
-		})
+		detail := "the selection stopped at its limit of " + count(t.replicationsOf(best), "replication")
+		if enough := t.bound * t.batch * t.unit; enough <= mostSelectionRuns/len(t.cells) {
+			detail += fmt.Sprintf(", and may need up to %d", enough)
+		}
+		warnings = append(warnings, stats.Warning{Code: "undecided", Detail: detail, Remedy: "widen --zone, or " + more})
 	}
 	if o.Batch > 0 {
 		more = "raise --batch, or leave it out"
@@ -159,8 +165,10 @@ func (t *tournament) notes() []string {
 	for cell := range t.cells {
 		used, longest = used+t.replicationsOf(cell), max(longest, t.replicationsOf(cell))
 	}
-	notes := []string{fmt.Sprintf("Kim-Nelson selection on the means, after a first stage of %d replications. It used %d runs, of the %d that would take every cell as far as the last.",
-		t.options.Initial*t.batch*t.unit, used, longest*len(t.cells))}
+	notes := []string{fmt.Sprintf("Kim-Nelson selection on the means, after a first stage of %d replications.", t.options.Initial*t.batch*t.unit)}
+	if all := longest * len(t.having(fateSelected, fateContending, fateTied, fateEliminated)); used < all {
+		notes[0] += fmt.Sprintf(" It used %d runs, where keeping every cell to the end would take %d.", used, all)
+	}
 	if t.batch > 1 {
 		notes = append(notes, fmt.Sprintf("Replications are averaged in batches of %d, which brings skewed ones closer to normal.", t.batch*t.unit))
 	}

@@ -148,7 +148,7 @@ func (t *tournament) loss(cell, k int) float64 {
 
 // The procedure assumes normal observations. Batches are doubled while the skewness is above tolerableSkew, as long as
 // the first stage takes no more than half of the replications allowed.
-const tolerableSkew = 1
+const tolerableSkew = 0.75
 
 // firstStage runs the observations that every cell gets, and fixes the zone and the size of a batch.
 func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err error) {
@@ -159,30 +159,32 @@ func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err
 		}
 		losses := make([][]float64, len(field))
 		for a, cell := range field {
-			for k := range o.Initial {
-				losses[a] = append(losses[a], t.loss(cell, k))
-			}
+			losses[a] = slices.Clone(t.entrants[cell].values[:o.Initial*t.batch])
+			floats.Scale(-float64(o.Better), losses[a])
 		}
 		leader := slices.MinFunc(losses, func(a, b []float64) int { return cmp.Compare(stats.Mean(a), stats.Mean(b)) })
 		if t.zone = o.Zone + o.ZoneShare*math.Abs(stats.Mean(leader)); t.zone == 0 && len(field) > 1 {
 			return false, settings.Errorf("--zone", "the best %s is 0, so %s%% of it is no zone; give an amount, as in --zone 0.001",
 				t.metrics[t.metric].Name, report.Format(100*o.ZoneShare))
 		}
-		t.skew = closeSkew(losses, leader, t.zone)
+		t.skew = closeSkew(losses, leader, t.zone) / math.Sqrt(float64(t.batch)) // that of a mean, and steadier than measuring the means
 		if o.Batch > 0 || t.skew <= tolerableSkew || 4*o.Initial*t.batch*t.unit > o.Max {
 			return true, nil
 		}
 	}
 }
 
-// closeSkew returns the greatest skewness, in size, of the differences from the leader. It leaves out rivals whose gap
-// and the zone together are two standard deviations or more, as a long tail would hardly reverse those.
+// closeSkew returns the greatest skewness, in size, of the differences from the leader. It leaves out the rivals that a
+// long tail would hardly bring ahead: those whose gap and the zone together are two standard deviations or more, and
+// those that are behind in every replication and have the long tail themselves.
 func closeSkew(losses [][]float64, leader []float64, zone float64) (skew float64) {
 	differences := make([]float64, len(leader))
 	for _, rival := range losses {
 		floats.SubTo(differences, rival, leader)
-		if gap, variance := stats.MeanVariance(differences); len(leader) > 2 && gap+zone < 2*math.Sqrt(variance) {
-			skew = max(skew, math.Abs(stats.Skewness(differences)))
+		gap, variance := stats.MeanVariance(differences)
+		own := stats.Skewness(differences)
+		if !math.IsNaN(own) && gap+zone < 2*math.Sqrt(variance) && (own < 0 || slices.Min(differences) <= 0) {
+			skew = max(skew, math.Abs(own))
 		}
 	}
 	return skew

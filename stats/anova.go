@@ -30,7 +30,7 @@ type Term struct {
 	UncorrectedP     float64
 
 	// RobustP does not assume that independent groups of cells have equal variances: it uses Box's approximation,
-	// with Satterthwaite's degrees of freedom for the error. It equals P when every factor is Within.
+	// with Satterthwaite's degrees of freedom for the error. When every factor is Within, it is P allowing for skew.
 	RobustP float64
 
 	EtaSquared        float64 // SS over the total sum of squares
@@ -249,6 +249,9 @@ func (m *model) term(s stratum, mask int) Term {
 		df := float64(len(inside)) * s.epsilon
 		t.RobustP = FTail(length/float64(len(across))/s.variance, df*m.between.boxDF(mask, s.spectrum), df*s.robustDF)
 	}
+	if s.ss > 0 && len(m.sizes) == 1 && length > 0 {
+		t.RobustP = FTail(t.F*m.skewDiscount(inside, contrasts), t.DF*s.epsilon, s.df*s.epsilon)
+	}
 	t.EtaSquared = fRatio(t.SS, m.total)
 	t.PartialEtaSquared = fRatio(t.SS, t.SS+s.ss)
 	if t.DF == 1 {
@@ -262,6 +265,21 @@ func (m *model) term(s stratum, mask int) Term {
 		t.Epsilon, t.PartialEtaSquared, t.Effect.SE = math.NaN(), math.NaN(), math.NaN()
 	}
 	return t
+}
+
+// skewDiscount returns the share of F that is left after [hall], for a term of one group. It is below 1 only where the
+// replications, projected on the estimated effect, have a long tail towards no effect.
+func (m *model) skewDiscount(inside []int, effect []float64) float64 {
+	along := make([]float64, m.sizes[0])
+	for i, c := range inside {
+		floats.AddScaled(along, effect[i], m.residuals[c])
+	}
+	t, skewness := floats.Dot(effect, effect)/OneSample(along).SE, Skewness(along)
+	if len(along) < MinForSkew || !(skewness < 0) {
+		return 1
+	}
+	share := min(1, max(0, hall(t, skewness, len(along))/t))
+	return share * share
 }
 
 // unbalancedSS returns tr(Z'(LDL')⁻¹Z), where Z holds the contrasts L of the groups' means and D is diag(1/n).

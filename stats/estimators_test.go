@@ -132,3 +132,29 @@ func TestControlVariatesAreARegression(t *testing.T) {
 	near(t, "estimate", e.Value, intercept+3*slope, 1e-10)
 	near(t, "df, without the constant and the repeated control", e.DF, 10, 0)
 }
+
+// The t bound on the side of an exponential sample's long tail misses 10% of the time, where 2.5% is promised.
+func TestSkewedCriticalMendsTheBoundOnTheLongSide(t *testing.T) {
+	const repeats, n = 10_000, 10
+	rng, x := rand.New(rand.NewPCG(4, 4)), make([]float64, n)
+	critical := stats.TCritical(0.05, n-1)
+	var plain, mended, rejected float64
+	for range repeats {
+		for i := range x {
+			x[i] = rng.ExpFloat64() - 1
+		}
+		e := stats.OneSample(x)
+		if e.Within(critical).High < 0 {
+			plain += 1.0 / repeats
+		}
+		if e.Within(stats.SkewedCritical(critical, stats.Skewness(x), n)).High < 0 {
+			mended += 1.0 / repeats
+		}
+		if anova(t, []stats.Factor{{Levels: 2, Within: true}}, [][]float64{x, make([]float64, n)})[0].RobustP < 0.05 {
+			rejected += 1.0 / repeats
+		}
+	}
+	if plain < 0.085 || mended > 0.06 || rejected > 0.07 || rejected < 0.03 {
+		t.Errorf("the t bound misses %.3f, the mended one %.3f, and the robust test rejects %.3f", plain, mended, rejected)
+	}
+}

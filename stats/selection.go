@@ -11,21 +11,30 @@ import (
 // with probability at least 1-alpha, provided that this mean beats all others by the indifference zone or more and
 // that replications are normal. Systems may share random numbers. To find the largest mean, negate the values.
 //
+// On its own that procedure keeps a hopeless system for a time that grows with its variance over the zone. So a fifth
+// of alpha goes to paired t tests that drop such systems, whenever the replications have doubled. Both parts bound the
+// chance that one rival puts the best out, so their errors add up to alpha at most.
+//
 // Run one more replication of every system in Alive, pass the values to Add, and repeat until Done.
 type Selection struct {
 	initial int
 	zone    float64
 	h2      float64
 
-	first     [][]float64 // per system, the first stage
+	look      int     // the number of replications at the next t tests
+	lookAlpha float64 // one-sided, for each of them; it halves from look to look
+
+	values    [][]float64 // per system
 	variances [][]float64 // [i][j], j < i: of the first stage's differences
 	sums      []float64
-	counts    []int
 	alive     []int
 }
 
 // maxSystems bounds the table of pairwise variances.
 const maxSystems = 5000
+
+// testShare is the part of alpha that the t tests spend.
+const testShare = 0.2
 
 // NewSelection starts a selection among the given number of systems. None is dropped before each has had the initial
 // number of replications, from which the variances are estimated; 10 or more is usual.
@@ -40,11 +49,12 @@ func NewSelection(systems, initial int, zone, alpha float64) (*Selection, error)
 	case !(alpha > 0 && alpha < 1-1/float64(systems)):
 		return nil, fmt.Errorf("the probability of a correct selection must be below 1 and above that of a guess, 1/%d", systems)
 	}
-	df := float64(initial - 1)
+	df, perRival := float64(initial-1), alpha/float64(systems-1)
 	s := &Selection{
 		initial: initial, zone: zone,
-		h2:    df * (math.Pow(2*alpha/float64(systems-1), -2/df) - 1),
-		first: make([][]float64, systems), sums: make([]float64, systems), counts: make([]int, systems),
+		h2:   df * (math.Pow(2*(1-testShare)*perRival, -2/df) - 1),
+		look: initial, lookAlpha: testShare * perRival / 2,
+		values: make([][]float64, systems), sums: make([]float64, systems),
 	}
 	for i := range systems {
 		s.alive = append(s.alive, i)
@@ -63,31 +73,44 @@ func (s *Selection) Add(values []float64) error {
 	}
 	for _, i := range s.alive {
 		if math.IsNaN(values[i]) || math.IsInf(values[i], 0) {
-			return fmt.Errorf("system %d has no finite value in replication %d", i, s.counts[i])
+			return fmt.Errorf("system %d has no finite value in replication %d", i, len(s.values[i]))
 		}
 	}
 	for _, i := range s.alive {
 		s.sums[i] += values[i]
-		s.counts[i]++
-		if s.counts[i] <= s.initial {
-			s.first[i] = append(s.first[i], values[i])
-		}
+		s.values[i] = append(s.values[i], values[i])
 	}
-	r := s.counts[s.alive[0]]
+	r := len(s.values[s.alive[0]])
 	if r == s.initial {
 		s.estimateVariances()
 	}
 	if r >= s.initial {
 		s.screen(float64(r))
 	}
+	if r == s.look {
+		critical := TCritical(2*s.lookAlpha, float64(r-1))
+		s.drop(func(i, j int) bool { return s.sums[i] > s.sums[j] && Paired(s.values[i], s.values[j]).T() > critical })
+		s.look, s.lookAlpha = 2*s.look, s.lookAlpha/2
+	}
 	return nil
 }
 
+// drop removes each system i that another in contention, j, has beaten.
+func (s *Selection) drop(beaten func(i, j int) bool) {
+	var kept []int
+	for _, i := range s.alive {
+		if !slices.ContainsFunc(s.alive, func(j int) bool { return i != j && beaten(i, j) }) {
+			kept = append(kept, i)
+		}
+	}
+	s.alive = kept
+}
+
 func (s *Selection) estimateVariances() {
-	s.variances = make([][]float64, len(s.first))
-	for i := range s.first {
+	s.variances = make([][]float64, len(s.values))
+	for i := range s.values {
 		for j := range i {
-			se := Paired(s.first[i], s.first[j]).SE
+			se := Paired(s.values[i], s.values[j]).SE
 			s.variances[i] = append(s.variances[i], se*se*float64(s.initial))
 		}
 	}
@@ -96,21 +119,11 @@ func (s *Selection) estimateVariances() {
 // screen drops each system whose sum exceeds another's by more than max(0, h²S²/(2δ) - δr/2).
 // Once that allowance is 0, an exact tie goes to the earlier system.
 func (s *Selection) screen(r float64) {
-	var kept []int
-	for _, i := range s.alive {
-		beaten := slices.ContainsFunc(s.alive, func(j int) bool {
-			if i == j {
-				return false
-			}
-			allowance := max(0, s.h2*s.variances[max(i, j)][min(i, j)]/(2*s.zone)-s.zone*r/2)
-			behind := s.sums[i] - s.sums[j]
-			return behind > allowance || (behind == 0 && allowance == 0 && j < i)
-		})
-		if !beaten {
-			kept = append(kept, i)
-		}
-	}
-	s.alive = kept
+	s.drop(func(i, j int) bool {
+		allowance := max(0, s.h2*s.variances[max(i, j)][min(i, j)]/(2*s.zone)-s.zone*r/2)
+		behind := s.sums[i] - s.sums[j]
+		return behind > allowance || (behind == 0 && allowance == 0 && j < i)
+	})
 }
 
 // Alive returns the systems still in contention, in ascending order.
@@ -122,7 +135,7 @@ func (s *Selection) Done() bool { return len(s.alive) == 1 }
 // Bound returns the number of replications by which the selection is sure to be done: h²S²/δ² for the most variable
 // pair in contention, where the allowance reaches 0. It is known once the initial replications are in.
 func (s *Selection) Bound() int {
-	bound := float64(max(s.initial, s.counts[s.alive[0]]))
+	bound := float64(max(s.initial, len(s.values[s.alive[0]])))
 	if s.variances == nil {
 		return int(bound)
 	}
@@ -146,7 +159,7 @@ func (s *Selection) Best() int {
 }
 
 // Replications returns how many replications a system has had; for one that was dropped, that is when.
-func (s *Selection) Replications(system int) int { return s.counts[system] }
+func (s *Selection) Replications(system int) int { return len(s.values[system]) }
 
 // Mean returns the mean of a system's replications.
-func (s *Selection) Mean(system int) float64 { return s.sums[system] / float64(s.counts[system]) }
+func (s *Selection) Mean(system int) float64 { return s.sums[system] / float64(len(s.values[system])) }

@@ -43,10 +43,10 @@ func TestSelectionIsRightAsOftenAsItSays(t *testing.T) {
 	}
 }
 
-// With 3 initial replications and alpha 0.05, h² is 18. The differences 0, 1, 2, 1.001, 1.001... have S² = 1 and a sum
+// With 3 initial replications and 0.05 of an alpha of 0.0625, h² is 18. The differences 0, 1, 2, 1.001, 1.001... have S² = 1 and a sum
 // just over r, which first exceeds 9 - r/2 at r = 6.
 func TestSelectionStopsWhereWorkedByHand(t *testing.T) {
-	s := selection(t, 2, 3, 1, 0.05, func(r int) []float64 {
+	s := selection(t, 2, 3, 1, 0.0625, func(r int) []float64 {
 		if r < 3 {
 			return []float64{float64(r), 0}
 		}
@@ -54,6 +54,14 @@ func TestSelectionStopsWhereWorkedByHand(t *testing.T) {
 	})
 	if s.Best() != 1 || s.Replications(0) != 6 {
 		t.Errorf("chose %d after %d replications", s.Best(), s.Replications(0))
+	}
+}
+
+// The allowance alone would keep this system for some 50,000 replications.
+func TestSelectionSoonDropsASystemThatIsNoisyAndFarBehind(t *testing.T) {
+	s := selection(t, 2, 20, 0.5, 0.05, func(r int) []float64 { return []float64{10, float64(2000 + 8000*(r%2))} })
+	if s.Best() != 0 || s.Replications(1) != 20 {
+		t.Errorf("chose %d after %d replications", s.Best(), s.Replications(1))
 	}
 }
 

@@ -165,11 +165,7 @@ func (r *Result) varianceDigest() report.Table {
 		return percent(t.EtaSquared)
 	})
 	if r.replicated {
-		heading := "p"
-		if slices.ContainsFunc(l.basic, func(f int) bool { return !l.paired(f) }) {
-			heading = "p_robust"
-		}
-		s.text(heading, func(t Term) string { return pValue(t.RobustP) })
+		s.text("p_robust", func(t Term) string { return pValue(t.RobustP) })
 	}
 	return s.done()
 }

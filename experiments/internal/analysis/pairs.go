@@ -20,7 +20,7 @@ type Pair struct {
 // A Comparison is a test of the difference A - B. On the Log scale, Difference.Exp is the ratio of geometric means.
 type Comparison struct {
 	Difference   stats.Interval // the textbook t interval
-	Robust       stats.Interval // Difference, widened where the cells are equal in some replications; the answer uses it
+	Robust       stats.Interval // Difference, widened where paired differences are rare or skewed; the answer uses it
 	P, AdjustedP float64
 }
 
@@ -82,15 +82,15 @@ func (l *layout) allPairs() (count int) {
 // compare tests two cells that differ in the factor, with Bonferroni's p-values.
 func (r *Result) compare(factor, a, b int) Pair {
 	pair := Pair{Factor: factor, A: a, B: b, Paired: r.layout.paired(factor)}
-	pair.Ties = r.ties(factor, a, b)
 	for _, scale := range []Scale{Raw, Log} {
 		e := r.difference(factor, a, b, scale)
 		p := e.P()
-		pair.Tests[scale] = Comparison{Difference: r.joint(e), Robust: r.robust(e, pair.Ties, a, b, scale), P: p, AdjustedP: min(1, p*float64(r.Family))}
+		pair.Tests[scale] = Comparison{Difference: r.joint(e), Robust: r.robust(e, factor, a, b, scale), P: p, AdjustedP: min(1, p*float64(r.Family))}
 	}
 	sa, sb := &r.Cells[a], &r.Cells[b]
 	if pair.Paired {
 		x, y := matched(sa, sb, Raw)
+		pair.Ties = ties(x, y)
 		ea, eb := sa.estimates[Raw], sb.estimates[Raw]
 		if len(x) != ea.N || len(y) != eb.N {
 			ea, eb = stats.OneSample(x), stats.OneSample(y)
@@ -127,48 +127,6 @@ func (r *Result) jointAlpha() float64 { return r.layout.Alpha / float64(max(r.Fa
 // joint returns the interval that holds together with those of all other pairs.
 func (r *Result) joint(e stats.Estimate) stats.Interval {
 	return e.Within(critical(r.criticals, r.jointAlpha(), e.DF))
-}
-
-// ties counts the replications in which two paired cells are equal.
-func (r *Result) ties(factor, a, b int) (ties int) {
-	if !r.layout.paired(factor) {
-		return 0
-	}
-	x, y := matched(&r.Cells[a], &r.Cells[b], Raw)
-	for i := range x {
-		if x[i] == y[i] {
-			ties++
-		}
-	}
-	return ties
-}
-
-// robust returns the joint interval of e, the difference of cells a and b. Where they differ rarely, the spread of the
-// differences seen says little about those not seen, so pairing gets no credit: the standard error is that of
-// independent cells. Ties never make a difference look clearer than it is, so a bound that rules out 0 stays.
-func (r *Result) robust(e stats.Estimate, ties, a, b int, scale Scale) stats.Interval {
-	paired := r.joint(e)
-	if !rare(ties, e.N) {
-		return paired
-	}
-	e.SE = max(e.SE, math.Hypot(r.Cells[a].estimates[scale].SE, r.Cells[b].estimates[scale].SE))
-	wide := r.joint(e)
-	if paired.Low > 0 {
-		wide.Low = paired.Low
-	}
-	if paired.High < 0 {
-		wide.High = paired.High
-	}
-	return wide
-}
-
-// gap is a - b on the leading scale, as people are shown it. Cells that are equal in every replication have none.
-func (r *Result) gap(factor, a, b int) stats.Interval {
-	e, ties := r.difference(factor, a, b, r.Lead), r.ties(factor, a, b)
-	if ties == e.N {
-		return r.joint(e)
-	}
-	return r.robust(e, ties, a, b, r.Lead)
 }
 
 // matched returns the replications that both cells have.

@@ -119,7 +119,7 @@ func (l *layout) termSheet(name, title, caption string, results []*Result) *shee
 }
 
 func (l *layout) anovaTable(results []*Result) report.Table {
-	s := l.termSheet("anova", "Analysis of variance", l.modelNote()+" p_robust does not assume that independent cells vary equally. "+
+	s := l.termSheet("anova", "Analysis of variance", l.modelNote()+" p_robust allows for unequal variances of independent cells, or for skew where all are paired. "+
 		"eta_squared is the term's share of all variation. The p-values are not adjusted for the number of terms.", results)
 	s.integer("df", func(r termRow) int { return int(r.DF) })
 	s.number("ss", func(r termRow) float64 { return r.SS })
@@ -138,7 +138,7 @@ func (l *layout) anovaTable(results []*Result) report.Table {
 	}
 	s.text("warnings", func(r termRow) string {
 		if l.misleads(*r.Term) {
-			return joinCodes(append(r.codes, codeVariances))
+			return joinCodes(append(r.codes, l.misleading().Code))
 		}
 		return joinCodes(r.codes)
 	})
@@ -163,7 +163,7 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	s := newSheet("pairs", "Pairs", "Level a against level b with the other factors held fixed. The "+l.confidence()+
 		" intervals hold jointly for all pairs of a metric (Bonferroni), and the p-values are adjusted by "+adjustment+
 		"'s method. ratio is of the means; geometric_ratio and p_log come from the logarithms. "+
-		"The robust bounds are wider where two cells are equal in some replications.", rows)
+		"The robust bounds are wider where paired differences are rare or skewed.", rows)
 	s.text("metric", func(r row) string { return r.result.Metric.Name })
 	s.text("factor", func(r row) string { return l.Factors[r.Factor].Key })
 	s.text("a", func(r row) string { return l.levelText(r.A, r.Factor) })

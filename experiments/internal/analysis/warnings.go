@@ -18,6 +18,7 @@ const (
 	codeNoANOVA    = "no-anova"
 	codeIncomplete = "incomplete-replications"
 	codeVariances  = "unequal-variances"
+	codeSkewedTerm = "skewed-term"
 	codeConstant   = "no-variation"
 	codeSingle     = "one-replication"
 	codeRare       = "rare-difference"
@@ -64,17 +65,26 @@ func (r *Result) generalCodes(scale Scale) []string {
 
 func joinCodes(codes []string) string { return strings.Join(codes, ";") }
 
-// misleads reports whether a term's textbook test finds an effect that goes away once variances may differ.
+// misleads reports whether a term's textbook test finds an effect that goes away in the robust one.
 func (l *layout) misleads(t Term) bool { return t.P < l.Alpha && t.RobustP >= l.Alpha }
+
+// misleading is the warning about such a term.
+func (l *layout) misleading() stats.Warning {
+	w := stats.Warning{
+		Code: codeSkewedTerm, Detail: "a term is significant only if the skew of its replications is ignored",
+		Remedy: "read p_robust in the anova table, as the summary does",
+	}
+	if slices.ContainsFunc(l.basic, func(f int) bool { return !l.paired(f) }) {
+		w.Code, w.Detail = codeVariances, "a term is significant only if all cells are assumed to vary equally"
+	}
+	return w
+}
 
 // metricWarnings are those about a metric as a whole.
 func (r *Result) metricWarnings() []stats.Warning {
 	warnings := slices.Clone(r.caveats)
 	if slices.ContainsFunc(slices.Concat(r.Terms[:]...), r.layout.misleads) {
-		warnings = append(warnings, stats.Warning{
-			Code: codeVariances, Detail: "a term is significant only if all cells are assumed to vary equally",
-			Remedy: "read p_robust in the anova table, as the summary does",
-		})
+		warnings = append(warnings, r.layout.misleading())
 	}
 	return warnings
 }

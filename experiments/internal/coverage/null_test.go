@@ -1,0 +1,174 @@
+package coverage
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"harness/configs"
+	"harness/experiments"
+	"harness/experiments/internal/analysis"
+	"harness/experiments/runner"
+	"harness/sim"
+	"harness/stats"
+	"harness/stats/testenv"
+)
+
+// A population is many replications of configs/study.yaml. A repeat draws ten of them with replacement, so the
+// population's own means are the exact truth.
+type population struct {
+	factors []analysis.Factor
+	levels  [][]int      // per cell
+	waits   [][]float64  // [cell][replication]
+	truth   [2][]float64 // [scale][cell]: the mean of the waits, and of their logarithms
+}
+
+const replications = 10
+
+func simulate(t *testing.T, set ...string) *population {
+	n := size(800, 10_000)
+	s := parse(string(configs.Text("study")), append(set, "metrics=[wait_mean]", fmt.Sprint("replications=", n))...)
+	doc := must(experiments.Factorial(t.Context(), s, runner.New(runner.Options{})))
+	p := &population{waits: slices.Collect(slices.Chunk(column(doc, "runs", "wait_mean"), n))}
+	for _, f := range s.Factors {
+		p.factors = append(p.factors, analysis.Factor{Key: f.Key, Levels: f.Levels, Shared: f.Shared})
+	}
+	for c, cell := range must(s.Cells(t.Context())) {
+		logs := make([]float64, n)
+		for i, wait := range p.waits[c] {
+			logs[i] = math.Log(wait)
+		}
+		p.levels = append(p.levels, cell.Levels)
+		p.truth[analysis.Raw] = append(p.truth[analysis.Raw], stats.Mean(p.waits[c]))
+		p.truth[analysis.Log] = append(p.truth[analysis.Log], stats.Mean(logs))
+	}
+	return p
+}
+
+func (p *population) measure(value func(cell, replication int) float64) *analysis.Result {
+	d := analysis.Dataset{Factors: p.factors, Alpha: 0.05, Metrics: []sim.Metric{{Name: "wait_mean"}}}
+	for c, levels := range p.levels {
+		values := make([]float64, replications)
+		for r := range values {
+			values[r] = value(c, r)
+		}
+		d.Cells = append(d.Cells, analysis.Cell{Levels: levels, Values: [][]float64{values}})
+	}
+	return must(analysis.Measure(d, 0, analysis.Options{}))
+}
+
+// relabel returns the cell that each cell becomes when the levels of every factor are shuffled.
+func (p *population) relabel(rng *rand.Rand) []int {
+	cells := make([]int, len(p.levels))
+	for f, factor := range p.factors {
+		shuffled := rng.Perm(len(factor.Levels))
+		for c, levels := range p.levels {
+			cells[c] = cells[c]*len(shuffled) + shuffled[levels[f]]
+		}
+	}
+	return cells
+}
+
+// errorRates are those of the leading analysis under one null.
+type errorRates struct {
+	terms [7]rate
+	pairs rate // of studies with any false pair
+}
+
+func (e *errorRates) add(r *analysis.Result, scale analysis.Scale, counts func(pair int) bool) {
+	for i, term := range r.Terms[scale] {
+		e.terms[i].add(term.RobustP < 0.05)
+	}
+	wrong := false
+	for i, pair := range r.Pairs {
+		wrong = wrong || (counts(i) && pair.Tests[scale].AdjustedP < 0.05)
+	}
+	e.pairs.add(wrong)
+}
+
+// A verdict logs a rate and judges it.
+type verdict func(t *testing.T, what string, r rate, limit float64)
+
+func (e *errorRates) check(t *testing.T, null string, atMost verdict) {
+	t.Helper()
+	worst := slices.MaxFunc(e.terms[:], func(a, b rate) int { return a.times - b.times })
+	atMost(t, null+": false positives of the worst ANOVA term", worst, 0.07)
+	atMost(t, null+": studies with a false pair", e.pairs, 0.07)
+	if worst.share() < 0.02 {
+		t.Errorf("%s: the tests hardly ever reject", null)
+	}
+}
+
+// checkNulls measures the errors of the leading analysis under two nulls.
+//
+// Relabelled: each replication's levels are shuffled, so all cells have one distribution. That is null on every scale
+// and keeps exact ties, but it makes differences symmetric.
+//
+// Centred: each cell's true mean is taken out, on the scale that the untouched runs lead with. That keeps the unequal
+// variances, correlations and skew. It turns a tie into a constant difference that no run showed, so pairs with ties
+// are judged instead by whether their intervals hold the true difference.
+func (p *population) checkNulls(t *testing.T, centredAtMost verdict) {
+	var relabelled, centred errorRates
+	var robustMisses, textbookMisses rate
+	rng := rand.New(rand.NewPCG(1, 1))
+	for range size(400, 10_000) {
+		var drawn [replications]int
+		var becomes [replications][]int
+		for r := range drawn {
+			drawn[r], becomes[r] = rng.IntN(len(p.waits[0])), p.relabel(rng)
+		}
+		wait := func(c, r int) float64 { return p.waits[c][drawn[r]] }
+
+		asRun := p.measure(wait)
+		lead, truth := asRun.Lead, p.truth[asRun.Lead]
+		centred.add(p.measure(func(c, r int) float64 {
+			if lead == analysis.Log {
+				return wait(c, r) / math.Exp(truth[c])
+			}
+			return wait(c, r) - truth[c]
+		}), lead, func(pair int) bool { return asRun.Pairs[pair].Ties == 0 })
+
+		robustMisses.add(slices.ContainsFunc(asRun.Pairs, func(q analysis.Pair) bool { return !q.Tests[lead].Robust.Contains(truth[q.A] - truth[q.B]) }))
+		textbookMisses.add(slices.ContainsFunc(asRun.Pairs, func(q analysis.Pair) bool { return !q.Tests[lead].Difference.Contains(truth[q.A] - truth[q.B]) }))
+
+		if p.factors[0].Shared { // shuffling would make independent cells depend on each other
+			shuffled := p.measure(func(c, r int) float64 { return wait(becomes[r][c], r) })
+			relabelled.add(shuffled, shuffled.Lead, func(int) bool { return true })
+		}
+	}
+	if relabelled.pairs.of > 0 {
+		relabelled.check(t, "relabelled", atMost)
+	}
+	centred.check(t, "centred", centredAtMost)
+	centredAtMost(t, "studies in which a robust interval misses", robustMisses, 0.07)
+	t.Logf("%v  studies in which a textbook interval misses (no limit)", textbookMisses)
+}
+
+// knownExcess reports a rate that docs/statistics.md admits to be past its limit, and fails if it has grown to twice
+// alpha. It is for differences that stay skewed on the log scale, whose mean ten replications cannot pin down.
+func knownExcess(t *testing.T, what string, r rate, limit float64) {
+	t.Helper()
+	atMost(t, fmt.Sprintf("%s, KNOWN TO EXCEED %.4g%%", what, 100*limit), r, 0.1)
+}
+
+func TestNulls(t *testing.T) {
+	t.Parallel()
+	week := func(t *testing.T) string {
+		return "workload.trace=" + strconv.Quote(testenv.Data(t, "traces/BurstGPT_1_first7days.csv"))
+	}
+	t.Run("built-in trace", func(t *testing.T) { simulate(t).checkNulls(t, atMost) })
+	t.Run("heavy tails", func(t *testing.T) {
+		simulate(t, "workload.lengths={output: {dist: lognormal, mean: 150, cv2: 8}}").checkNulls(t, knownExcess)
+	})
+	if !*full {
+		return
+	}
+	t.Run("independent streams", func(t *testing.T) { simulate(t, "streams=independent").checkNulls(t, atMost) })
+	t.Run("real week", func(t *testing.T) { simulate(t, week(t)).checkNulls(t, atMost) })
+	t.Run("real week resampled", func(t *testing.T) {
+		simulate(t, week(t), "workload.arrivals=resample", "workload.lengths=replay").checkNulls(t, atMost)
+	})
+}

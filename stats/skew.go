@@ -1,0 +1,25 @@
+package stats
+
+import "math"
+
+// MinForSkew is the least number of values whose skewness is allowed for. That of fewer is mostly noise.
+const MinForSkew = 8
+
+// The t statistic of skewed values is skewed the other way: a sample that lacks the rare large values has both a low
+// mean and a low standard error. Hall's transformation (1992) removes that to first order. With a = skewness/(6√n),
+//
+//	g(t) = t + 2a·t² + 4a²·t³/3 + a = ((1 + 2a·t)³ - 1)/(6a) + a.
+func hall(t, skewness float64, n int) float64 {
+	a := skewness / (6 * math.Sqrt(float64(n)))
+	return t + 2*a*t*t + 4*a*a*t*t*t/3 + a
+}
+
+// SkewedCritical returns how many standard errors a bound must lie from the mean of n values, on the side of their long
+// tail, where critical would do for normal ones. It inverts Hall's transformation, and is never less than critical.
+func SkewedCritical(critical, skewness float64, n int) float64 {
+	a := math.Abs(skewness) / (6 * math.Sqrt(float64(n)))
+	if n < MinForSkew || !(a > 1e-9) {
+		return critical
+	}
+	return max(critical, (1-math.Cbrt(1-6*a*(critical+a)))/(2*a))
+}
