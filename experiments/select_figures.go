@@ -39,9 +39,10 @@ func leading(ranked []int, n int) (cells []int, note string) {
 
 func (t *tournament) eliminationFigure(ranked []int) figures.Figure {
 	cells, note := leading(ranked, mostStandings)
+	longest := slices.MaxFunc(cells, func(a, b int) int { return t.replicationsOf(a) - t.replicationsOf(b) })
 	panel := figures.Panel{
-		X:     figures.Axis{Label: "replications", FromZero: true},
-		Marks: []figures.Mark{{Vertical: true, At: float64(t.options.Initial * t.batch * t.unit), Label: "first stage"}},
+		X:     figures.Axis{Label: "replications", FromZero: true, Max: new(1.35 * float64(t.replicationsOf(longest)))}, // room for the labels
+		Marks: []figures.Mark{{Vertical: true, At: float64(t.options.Initial * t.batch * t.unit)}},
 	}
 	bars := figures.Series{Kind: figures.Bars}
 	for row, cell := range cells {
@@ -54,8 +55,9 @@ func (t *tournament) eliminationFigure(ranked []int) figures.Figure {
 	}
 	panel.Series = []figures.Series{bars}
 	return figures.Figure{
-		Name: "elimination", Title: "How long each cell stayed in contention", Note: note, Panels: []figures.Panel{panel},
-		Caption: "A bar ends where the cell was dropped, or where the selection ended. Beside it is the cell's " + t.metricLabel() + ".",
+		Name: "elimination", Title: "How long each cell stayed in contention", Panels: []figures.Panel{panel},
+		Note:    strings.TrimSpace("Beside each bar is its " + t.metricLabel() + ". The dashed line ends the first stage. " + note),
+		Caption: "A bar ends where the cell was dropped, or where the selection ended.",
 	}
 }
 

@@ -108,7 +108,7 @@ func (t *tournament) answer(order []int) []string {
 		sentences = []string{winner, fmt.Sprintf(
 			"If one cell leads all others by %s or more, this is that cell with probability %s or more. Cells closer than that count as equally good.", zone, probability)}
 	}
-	if t.skew > tolerableSkew {
+	if t.tooSkewed() {
 		sentences = append(sentences, "Do not rely on that probability: the replications are so skewed that rare runs, not yet seen, could reverse the order.")
 	}
 	if tied := t.having(fateTied); len(tied) > 0 {
@@ -151,9 +151,9 @@ func (t *tournament) warnings(best int) []stats.Warning {
 	if o.Batch > 0 {
 		more = "raise --batch, or leave it out"
 	}
-	if t.skew > tolerableSkew {
+	if t.tooSkewed() {
 		warnings = append(warnings, stats.Warning{
-			Code: "skewed", Detail: "differences between close cells have a skewness of " + report.Format(t.skew) + ", so the probability may be lower than stated",
+			Code: "skewed", Detail: "the cells that are close have observations with a skewness of " + report.Format(t.skew) + ", so the probability may be lower than stated",
 			Remedy: "lengthen the runs, or " + more,
 		})
 	}

@@ -148,7 +148,12 @@ func (t *tournament) loss(cell, k int) float64 {
 
 // The procedure assumes normal observations. Batches are doubled while the skewness is above tolerableSkew, as long as
 // the first stage takes no more than half of the replications allowed.
-const tolerableSkew = 0.75
+const tolerableSkew = 0.5
+
+// tooSkewed reports whether the batches fell short. A skewness below 1 in single replications may be mere noise.
+func (t *tournament) tooSkewed() bool {
+	return t.skew > tolerableSkew && t.skew*math.Sqrt(float64(t.batch)) > 1
+}
 
 // firstStage runs the observations that every cell gets, and fixes the zone and the size of a batch.
 func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err error) {
@@ -174,9 +179,10 @@ func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err
 	}
 }
 
-// closeSkew returns the greatest skewness, in size, of the differences from the leader. It leaves out the rivals that a
-// long tail would hardly bring ahead: those whose gap and the zone together are two standard deviations or more, and
-// those that are behind in every replication and have the long tail themselves.
+// closeSkew returns the greatest skewness, in size, of the differences from the leader, or that of the leader's own
+// losses, which a rival's noise can hide. It leaves out the rivals that a long tail would hardly bring ahead: those
+// whose gap and the zone together are two standard deviations or more, and those that are behind in every replication
+// and have the long tail themselves.
 func closeSkew(losses [][]float64, leader []float64, zone float64) (skew float64) {
 	differences := make([]float64, len(leader))
 	for _, rival := range losses {
@@ -184,7 +190,7 @@ func closeSkew(losses [][]float64, leader []float64, zone float64) (skew float64
 		gap, variance := stats.MeanVariance(differences)
 		own := stats.Skewness(differences)
 		if !math.IsNaN(own) && gap+zone < 2*math.Sqrt(variance) && (own < 0 || slices.Min(differences) <= 0) {
-			skew = max(skew, math.Abs(own))
+			skew = max(skew, math.Abs(own), stats.Skewness(leader))
 		}
 	}
 	return skew
