@@ -7,7 +7,7 @@ name: overload
 seed: 1
 replications: 10
 warmup: 0   # a benchmark of 1,000 requests, measured whole
-metrics: [running_swing, output_throughput, ttft_mean, preemptions, tpot_mean, e2e_mean, running_mean]
+metrics: [running_swing, output_throughput, ttft_mean, tpot_mean, preemptions, e2e_mean, running_mean]
 
 workload:
   trace: builtin:sharegpt
