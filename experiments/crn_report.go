@@ -135,7 +135,8 @@ func crnAnswer(d *design, lead []reduction, noun string, own int) (answer []stri
 		answer = append(answer, text+".")
 	}
 	if len(answer) == 0 {
-		return []string{fmt.Sprintf("No %s has both a steady state and a value of %s that varies, so there is no gain to report.", noun, d.metrics[0].Label)}
+		estimate := map[string]string{"pair": "difference", "cell": "value"}[noun]
+		return []string{fmt.Sprintf("There is no gain to measure: each %s either has no steady state, or gives the same %s in every replication.", noun, estimate)}
 	}
 	return answer
 }

@@ -91,6 +91,9 @@ func Warmup(ctx context.Context, s *study.Study, r *runner.Runner, o WarmupOptio
 		Tables:  []report.Table{warmupDigest(s, longest), warmupTable(s, all, chosen), welchTable(s, all)},
 		Figures: []figures.Figure{welch, curves},
 	}}
+	if !slices.ContainsFunc(all, func(x settling) bool { return x.status() != statusNoPhase }) {
+		doc.Sections[0].Tables = doc.Sections[0].Tables[1:] // these cuts mean nothing
+	}
 	describe(doc, s, cells)
 	doc.Notes = append(doc.Notes, fmt.Sprintf("MSER-%d on the end-to-end latency of %s of each cell, averaged. The cut for all cells is the longest that a "+
 		"settled cell needs, plus a quarter, and at most half a run.", all[0].Batch, count(all[0].Pilots, "pilot run")))
