@@ -36,6 +36,7 @@ func (d *design) analyse(samples []runner.Sample, slopes []slopes) (*report.Docu
 	}
 	d.describeSaturation(doc, data)
 	doc.Title = fmt.Sprintf("%s: %s × %s", c.Name, count(len(d.cells), "cell"), count(samples[0].Len(), "replication"))
+	doc.Sections = append(doc.Sections, costSections(data)...)
 	doc.Sections = append(doc.Sections, report.Section{Title: "Runs", Tables: []report.Table{d.runsTable(samples)}})
 	d.describe(doc)
 	d.describeStopping(doc, samples, slopes)

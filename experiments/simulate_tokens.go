@@ -67,7 +67,7 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 		{Title: "Metrics", Tables: []report.Table{r.metricsDigest(), metrics}},
 		{Title: "Requests", Tables: []report.Table{r.requestsTable()}},
 	}
-	return nil
+	return r.reportFleet(doc)
 }
 
 func (r *singleRun) phasesInWords(values spanValues) []string {

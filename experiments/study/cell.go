@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"harness/sim"
+	"harness/sim/fleet"
 	"harness/sim/queue"
 	"harness/sim/settings"
 	"harness/sim/workload"
@@ -145,6 +146,11 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 	// A single run lists its prompts even where the system ignores them.
 	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens || c.replications == 0); err != nil {
 		return settings.Under("workload", err)
+	}
+	if f, ok := c.System.(*fleet.Fleet); ok {
+		if _, err := f.PoolsOf(c.Source.Tenants()); err != nil {
+			return err
+		}
 	}
 	if c.Limits = c.Config.limits(); c.Config.Goodput != nil && c.Limits.TTFT+c.Limits.TPOT > 0 && !c.System.Traits().Tokens {
 		return settings.Errorf("goodput", "a queue has no first token, so ttft and tpot mean nothing; keep e2e, or use an engine")

@@ -132,6 +132,9 @@ func findMetric(key, name string, available []sim.Metric, tenants []string) (sim
 			return forTenant(m, tenant), nil
 		}
 	}
+	if need := missingForFleet(base); need != "" && slices.Contains(names, "gpu_hours") {
+		return sim.Metric{}, settings.Errorf(key, "%s needs %s", base, need)
+	}
 	return sim.Metric{}, settings.Unknown(key, "metric", base, names)
 }
 

@@ -70,6 +70,19 @@ func (p *parts) newSystem(c *Config) (system sim.System, resolved string, err er
 	return e, resolved + keyOf(e.Latency().Coefficients), nil
 }
 
+// missingForFleet says what a fleet must be given before it has a metric, or "".
+func missingForFleet(metric string) string {
+	switch metric {
+	case "cost":
+		return "the price of every GPU; set engine.latency.gpu, as in {name: h100, price_per_hour: 2.5}"
+	case "energy", "tokens_per_joule":
+		return "the power of every GPU; name one in engine.latency.gpu, or give its idle_watts and peak_watts"
+	case "time_outside_slo":
+		return "an objective; set one on a latency, as in slo: {ttft_p99: 1}"
+	}
+	return ""
+}
+
 // attainment returns the share of requests that must be within their limits: the highest percentile of a latency that
 // slo names, or else 99%. It is 0 when the study sets no limits.
 func (c *Config) attainment() (share float64) {

@@ -211,17 +211,3 @@ func (f *Fleet) PoolsOf(tenants []sim.Tenant) ([]int, error) {
 	}
 	return pools, nil
 }
-
-// sharingWarning doubts a run in which one pool stands in for several models.
-func (f *Fleet) sharingWarning(tenants []sim.Tenant) []stats.Warning {
-	first := ""
-	for _, t := range tenants {
-		if first = cmp.Or(first, t.Model); !f.pools[0].named && t.Model != "" && t.Model != first {
-			return []stats.Warning{{
-				Code: "shared-pool", Detail: "the tenants ask for different models, and one pool of one engine serves them all",
-				Remedy: "list a pool for each model under fleet.pools",
-			}}
-		}
-	}
-	return nil
-}

@@ -1,7 +1,9 @@
 package fleet_test
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -92,5 +94,71 @@ func TestLeastLoadedTakesTheFewestInFlight(t *testing.T) {
 			}
 			same(t, "replica", int(out.Replica[i]), fewest)
 		}
+	})
+}
+
+func drawLimits(t *rapid.T) string {
+	return fmt.Sprintf("{router: %s, replicas: %d, staleness_s: %v, max_in_flight: %s, timeout_s: %s, startup_s: %d, grace_s: %s, gateway: %s}",
+		drawRouter(t), pick(t, "replicas", 1, 3), pick(t, "staleness", 0, 0, 1.5), pick(t, "cap", "inf", "inf", "20"),
+		pick(t, "timeout", "inf", "inf", "9"), pick(t, "startup", 0, 4, 25), pick(t, "grace", "inf", "0", "3", "25"),
+		pick(t, "gateway", "null", "null", "{concurrency: 3}", "{concurrency: 1, capacity: 5, timeout_s: 4}", "{detector: utilization}"))
+}
+
+// Through any scaling, every request ends once, reaches only a ready replica, and is somewhere at every tick.
+// Watching all that changes nothing.
+func TestRequestsAreConserved(t *testing.T) {
+	reused := newFleet("{}", oneAtATime).NewObservedSimulator(fleet.Observer{})
+	rapid.Check(t, func(t *rapid.T) {
+		replica, run := drawEngine(t), drawRun(t)
+		replica.Latency.Delivery, run.Workload.Concurrency = 0, pick(t, "concurrency", 0, 0, 9)
+		f := scripted(drawLimits(t), replica, rapid.SliceOfN(rapid.SampledFrom([]float64{1, 1, 2, 3, 6}), 8, 20).Draw(t, "sizes")...)
+
+		n := run.Workload.Len()
+		ends, endedAt, held := make([]int, n), make([]float64, n), map[float64]int{}
+		var lives [][fleet.Stopped + 1]float64 // when each replica entered each phase
+		out := must(f.NewObservedSimulator(fleet.Observer{
+			Attach: func(r fleet.Replica) engine.Observer {
+				lives = append(lives, [...]float64{0, math.Inf(1), math.Inf(1), math.Inf(1)})
+				return engine.Observer{Step: func(*engine.Step) {}, Ended: func(at float64, q *engine.Record) {
+					ends[q.ID], endedAt[q.ID] = ends[q.ID]+1, at
+					if life := lives[r.ID]; q.Arrival < life[fleet.Ready] || q.Arrival > life[fleet.Draining] || at > life[fleet.Stopped] {
+						t.Fatalf("request %d was on replica %d from %v to %v, whose life is %v", q.ID, r.ID, q.Arrival, at, life)
+					}
+				}}
+			},
+			Changed: func(at float64, r fleet.Replica, now fleet.Phase) { lives[r.ID][now] = at },
+			Lost: func(at float64, l fleet.Loss) {
+				if l.Replica < 0 {
+					ends[l.Request.ID], endedAt[l.Request.ID] = ends[l.Request.ID]+1, at
+				}
+			},
+			TickS: math.Pi,
+			Tick: func(at float64, pools []fleet.PoolState) {
+				held[at] = pools[0].Queued
+				for _, r := range pools[0].Replicas {
+					held[at] += r.Load.Requests()
+				}
+			},
+		}).Simulate(run))
+
+		same(t, "ends", ends, slices.Repeat([]int{1}, n))
+		for at, got := range held {
+			want := 0
+			for i := range n {
+				if out.Arrival[i] < at && at < endedAt[i] {
+					want++
+				}
+			}
+			same(t, fmt.Sprint("requests held at ", at), got, want)
+		}
+		lost := 0.0
+		for i, status := range out.Status {
+			if same(t, "has a finish", !math.IsNaN(out.Finish[i]), status == sim.Finished); status != sim.Finished && i >= run.Warmup {
+				lost++
+			}
+		}
+		same(t, "lost", out.Values["dropped"]+out.Values["rejected"], lost)
+		reused.Use(f)
+		same(t, "unwatched", *must(reused.Simulate(run)), *out)
 	})
 }

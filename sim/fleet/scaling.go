@@ -8,7 +8,6 @@ import (
 	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/settings"
-	"harness/stats"
 )
 
 // mostScrapes bounds the work of an autoscaler in one run, which otherwise grows with time even when nothing arrives.
@@ -93,17 +92,6 @@ func (s *Simulator) resize(p *pool, size int) {
 		s.remove(p)
 	}
 	s.meetDeadlines(p) // either delay may be 0
-}
-
-// scalingWarnings doubts a run whose size was not the policy's doing.
-func (s *Simulator) scalingWarnings() []stats.Warning {
-	if !slices.ContainsFunc(s.pools, func(p *pool) bool { return p.scaler != nil && p.scaler.stuck }) {
-		return nil
-	}
-	return []stats.Warning{{
-		Code: "autoscaler-stuck", Detail: "wva-v1 asked for a change of one replica, which the HPA's tolerance ignores, and then waited for it for ever",
-		Remedy: "set fleet.autoscaler.hpa.tolerance below 1/max_replicas",
-	}}
 }
 
 // meter makes an engine's observer keep the counters that an autoscaler scrapes.

@@ -91,7 +91,7 @@ func (s *Simulator) Simulate(run sim.Run) (*sim.Outcomes, error) {
 		return nil, s.err
 	}
 	s.measure()
-	s.out.Warnings = slices.Concat(s.tally.Warnings(), s.fleet.sharingWarning(run.Workload.Tenants), s.scalingWarnings())
+	s.out.Warnings = s.warnings()
 	return &s.out, nil
 }
 

@@ -1,0 +1,54 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	"harness/stats"
+)
+
+// warnings returns the doubts about a run.
+func (s *Simulator) warnings() []stats.Warning {
+	warnings := s.tally.Warnings()
+	if s.sharesAPool() {
+		warnings = append(warnings, stats.Warning{
+			Code: "shared-pool", Detail: "the tenants ask for different models, and one pool of one engine serves them all",
+			Remedy: "list a pool for each model under fleet.pools",
+		})
+	}
+	if slices.ContainsFunc(s.pools, func(p *pool) bool { return p.view.polled && p.most() > 1 }) && s.tiedShare() > 0.2 {
+		warnings = append(warnings, stats.Warning{
+			Code:   "tied-arrivals",
+			Detail: "over a fifth of the requests arrive at the very time of the one before, and a router with stale readings sends such a group to one replica",
+			Remedy: "if the ties come from a coarse clock in the trace, compare with fleet.staleness_s: 0",
+		})
+	}
+	if slices.ContainsFunc(s.pools, func(p *pool) bool { return p.scaler != nil && p.scaler.stuck }) {
+		warnings = append(warnings, stats.Warning{
+			Code: "autoscaler-stuck", Detail: "wva-v1 asked for a change of one replica, which the HPA's tolerance ignores, and then waited for it for ever",
+			Remedy: "set fleet.autoscaler.hpa.tolerance below 1/max_replicas",
+		})
+	}
+	return warnings
+}
+
+// sharesAPool reports whether one pool stands in for several models.
+func (s *Simulator) sharesAPool() bool {
+	first := ""
+	for _, t := range s.run.Workload.Tenants {
+		if first = cmp.Or(first, t.Model); t.Model != "" && t.Model != first {
+			return !s.pools[0].named
+		}
+	}
+	return false
+}
+
+func (s *Simulator) tiedShare() float64 {
+	arrival, tied := s.out.Arrival, 0.0
+	for i, at := range arrival[1:] {
+		if at == arrival[i] {
+			tied++
+		}
+	}
+	return tied / float64(len(arrival))
+}
