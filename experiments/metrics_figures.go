@@ -20,7 +20,10 @@ func (a audit) percentileFigures() []figures.Figure {
 		var names []string
 		for i, l := range latenciesOf(t) {
 			low, high := l.Bucket(0.95)
-			names, exact.X, exact.Y = append(names, l.name+" ×"+report.Format(quotient(l.Shown(0.95), l.Exact(0.95)))), append(exact.X, l.Exact(0.95)), append(exact.Y, float64(i))
+			if ratio := quotient(l.Shown(0.95), l.Exact(0.95)); !math.IsNaN(ratio) {
+				l.name += " ×" + report.Format(ratio)
+			}
+			names, exact.X, exact.Y = append(names, l.name), append(exact.X, l.Exact(0.95)), append(exact.Y, float64(i))
 			shown.X, shown.Y, shown.XLow, shown.XHigh = append(shown.X, l.Shown(0.95)), exact.Y, append(shown.XLow, low), append(shown.XHigh, high)
 		}
 		f.Panels = append(f.Panels, figures.Panel{
@@ -47,7 +50,7 @@ func (a audit) timelines() (list []figures.Figure) {
 			onset = []figures.Mark{{Vertical: true, At: in.Onset / unit}}
 		}
 		p95 := figures.Panel{
-			Title: "Time to first token over 5 minutes", X: x, Y: figures.Axis{Label: "p95 (s)", FromZero: true},
+			Title: "Time to first token over 5 minutes", X: x, Y: figures.Axis{Label: "p95 (s)", Log: true},
 			Series: []figures.Series{{Kind: figures.Line, X: time, Y: a.Values[model][slices.Index(a.Recorded, "llm:ttft:p95_5m")]}},
 			Marks:  append(slices.Clone(onset), figures.Mark{At: a.rules.Config().HighTTFT, Label: "alert"}),
 		}
@@ -63,10 +66,14 @@ func (a audit) timelines() (list []figures.Figure) {
 				Marks: append(slices.Clone(onset), figures.Mark{At: long.Alarm, Label: fmt.Sprint(long.Alarm)}),
 			})
 		}
-		firing := a.firingPanel(model, unit)
-		firing.X, firing.Marks = x, onset
+		title := fmt.Sprintf("Burn rates of %q: no alert fired", in.Model)
+		if len(in.Firings)+len(in.Stalls) > 0 {
+			firing := a.firingPanel(model, unit)
+			firing.X, firing.Marks = x, onset
+			title, panels = fmt.Sprintf("Burn rates and alerts of %q", in.Model), append(panels, firing)
+		}
 		list = append(list, figures.Figure{
-			Name: fmt.Sprintf("alerts-%d", model+1), Title: "Burn rates and alerts of " + in.Model, Columns: 1, SharedX: true, Panels: append(panels, firing),
+			Name: fmt.Sprintf("alerts-%d", model+1), Title: title, Columns: 1, SharedX: true, Panels: panels,
 			Caption: "A burn alert fires while both of its windows are above the line. A curve breaks where its window holds no first token. The vertical line is the onset.",
 		})
 	}
@@ -79,7 +86,7 @@ func (a audit) firingPanel(model int, unit float64) figures.Panel {
 	for _, alert := range a.alerts {
 		rows = append(rows, strings.TrimPrefix(strings.TrimPrefix(alert.Name, "LLM"), "TTFTErrorBudget"))
 	}
-	spans := figures.Series{Kind: figures.Points, X: []float64{math.NaN()}, Y: []float64{0}, XLow: []float64{math.NaN()}, XHigh: []float64{math.NaN()}}
+	spans := figures.Series{Kind: figures.Points}
 	add := func(row int, from, to float64) {
 		spans.X, spans.Y, spans.XLow, spans.XHigh = append(spans.X, from/unit), append(spans.Y, float64(row)), append(spans.XLow, from/unit), append(spans.XHigh, min(to, a.end())/unit)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"sync"
@@ -69,7 +68,7 @@ func NewPlayback(ctx context.Context, s *study.Study, o PlaybackOptions) (*Playb
 // About returns a document with the doubts about the study.
 func (p *Playback) About() *report.Document { return &p.about }
 
-// Serve plays the study once and answers /metrics until the context ends, which is no error. It closes the listener.
+// Serve, which is called once, plays the study and answers /metrics until the context ends, which is no error. It closes the listener.
 func (p *Playback) Serve(ctx context.Context, listener net.Listener) error {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /metrics", p.page)
@@ -88,7 +87,7 @@ func (p *Playback) Serve(ctx context.Context, listener net.Listener) error {
 	p.exporter.Rest()
 	p.turn.Unlock()
 	if err == nil {
-		p.options.Notify(fmt.Sprintf("The run ended after %s simulated seconds. The page keeps its last values; --loop would play on.", report.Format(p.exporter.Now())))
+		p.options.Notify("The run has ended. The page keeps its last values; --loop would play on.")
 		<-ctx.Done()
 	} else if errors.Is(err, ctx.Err()) {
 		err = nil

@@ -32,9 +32,7 @@ var burnAlerts = [...]burnAlert{
 }
 
 // Alerts lists the alerts.
-func (r *Rules) Alerts(n Names) []Alert { return r.alerts(n) }
-
-func (r *Rules) alerts(n Names) []Alert {
+func (r *Rules) Alerts(n Names) []Alert {
 	const model = "{{ $labels.model_name }}"
 	c := r.config
 	list := []Alert{{

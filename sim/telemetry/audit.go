@@ -73,7 +73,7 @@ func (r *Rules) Audit(ctx context.Context, system sim.System, run sim.Run) (*Aud
 		}
 	}
 	a.pool()
-	a.Warnings = append(r.Warnings(), r.doubts(a.Incidents, r.alerts(V1), func(*Incident, int) bool { return true })...)
+	a.Warnings = append(r.Warnings(), r.doubts(a.Incidents, r.Alerts(V1), func(*Incident, int) bool { return true })...)
 	return a, nil
 }
 

@@ -99,7 +99,7 @@ func TestWatchingAddsMetricsAndChangesNone(t *testing.T) {
 			t.Errorf("%s is %v, and unwatched %v", name, out.Values[name], want)
 		}
 	}
-	for name, want := range map[string]float64{"time_to_detect": 815, "time_to_detect@chat": 815, "time_to_detect_backlog": 815, "detected": 1, "silent_stall": 891} {
+	for name, want := range map[string]float64{"time_to_detect": 815, "time_to_detect@chat": 815, "time_to_detect_backlog": 815, "detected": 1, "false_alarms": 0, "silent_stall": 891} {
 		if got := out.Values[name]; got != want {
 			t.Errorf("%s is %v, want %v", name, got, want)
 		}
@@ -110,11 +110,17 @@ func TestWatchingAddsMetricsAndChangesNone(t *testing.T) {
 	if !has(out, "short-history") || has(out, "undetected") || has(out, "early-alert") {
 		t.Errorf("the warnings are %v", out.Warnings)
 	}
-	if out := values(Config{Onset: new(4900.0)}); out.Values["time_to_detect"] != 0 || !has(out, "early-alert") {
+	if out := values(Config{Onset: new(4900.0)}); out.Values["time_to_detect"] != 0 || out.Values["false_alarms"] != 1 || !has(out, "early-alert") {
 		t.Errorf("with an alert firing at the onset: %v, %v", out.Values["time_to_detect"], out.Warnings)
 	}
 	if out := values(Config{Onset: new(6990.0)}); out.Values["detected"] != 0 || !math.IsNaN(out.Values["time_to_detect"]) || !has(out, "undetected") {
 		t.Errorf("with no alert after the onset: %v, %v", out.Values["time_to_detect"], out.Warnings)
+	}
+	if has(values(Config{}), "stray-onset") {
+		t.Error("the first miss is the start of the incident, and is doubted")
+	}
+	if run.Workload.Output[100] = 15; !has(values(Config{}), "stray-onset") {
+		t.Error("a lone miss long before the incident passes for its onset")
 	}
 	run.Wanted = map[string]bool{"ttft_mean": true}
 	if _, ok := values(Config{}).Values["time_to_detect"]; ok {

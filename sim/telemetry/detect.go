@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"harness/sim"
-	"harness/sim/engine"
 	"harness/sim/settings"
 	"harness/stats"
 )
@@ -18,6 +17,8 @@ type Incident struct {
 	Onset   float64  // [Config.Onset], or when a request first missed the objective; NaN if none did
 	Firings []Firing // in order of From
 	Stalls  []Stall
+
+	relapse float64 // when misses began again after a calm; +Inf if they did not, or the onset is given
 }
 
 // A Firing is one stretch for which an alert fired.
@@ -93,7 +94,8 @@ func (r *Rules) watch(ctx context.Context, x *Exporter, run sim.Run, each func(*
 	}
 	for model := range incidents {
 		in := &incidents[model]
-		in.Model, in.Onset, in.Stalls = x.models[model], r.onset(waits[model]), stalls(waits[model], max(60, r.config.TTFT))
+		in.Onset, in.relapse = r.onset(waits[model])
+		in.Model, in.Stalls = x.models[model], stalls(waits[model], max(60, r.config.TTFT))
 		for i := range in.Stalls {
 			in.Stalls[i].Silent = silence(in.Stalls[i], in.Firings, m.alerts)
 		}
@@ -102,7 +104,10 @@ func (r *Rules) watch(ctx context.Context, x *Exporter, run sim.Run, each func(*
 }
 
 func tenantOf(run sim.Run, id int) int {
-	return engine.RequestOf(&run, id).Tenant
+	if run.Workload.Tenant == nil {
+		return 0
+	}
+	return int(run.Workload.Tenant[id])
 }
 
 // A wait lasts from when a client sends a request until its first token comes, or the request is lost.
@@ -111,20 +116,27 @@ type wait struct {
 	served   bool
 }
 
-func (r *Rules) onset(waits []wait) float64 {
+// onset also returns the first miss that follows five minutes without one, or +Inf.
+func (r *Rules) onset(waits []wait) (first, relapse float64) {
 	if r.config.Onset != nil {
-		return *r.config.Onset
+		return *r.config.Onset, math.Inf(1)
 	}
-	first := math.Inf(1)
+	var misses []float64
 	for _, w := range waits {
 		if !w.served || w.to-w.from > r.config.TTFT {
-			first = min(first, w.from+r.config.TTFT, w.to)
+			misses = append(misses, min(w.from+r.config.TTFT, w.to))
 		}
 	}
-	if math.IsInf(first, 1) {
-		return math.NaN()
+	if len(misses) == 0 {
+		return math.NaN(), math.Inf(1)
 	}
-	return first
+	slices.Sort(misses)
+	for i, at := range misses[1:] {
+		if at-misses[i] > fiveMinutes.seconds {
+			return misses[0], at
+		}
+	}
+	return misses[0], math.Inf(1)
 }
 
 // stalls joins waits, which are in order of their start, and cuts the result at every first token.
@@ -184,6 +196,12 @@ func (r *Rules) doubts(incidents []Incident, alerts []Alert, matters func(in *In
 				add(stats.Warning{
 					Code: "early-alert", Detail: a.Name + " was firing before the onset, so its time to detect is 0",
 					Remedy: "make the run healthy until telemetry.onset_s",
+				})
+			}
+			if f.From >= in.relapse {
+				add(stats.Warning{
+					Code: "stray-onset", Detail: "the time to detect counts from a first miss that over five calm minutes followed, so it is too long",
+					Remedy: "set telemetry.onset_s to when the incident begins",
 				})
 			}
 			if f.From < a.memory.seconds {

@@ -52,7 +52,7 @@ type monitor struct {
 }
 
 func newMonitor(r *Rules, models int) *monitor {
-	m := &monitor{rules: r, alerts: r.alerts(V1), interval: r.config.Interval(), now: -1, targets: make([][]*target, models), known: map[*replica]*target{}}
+	m := &monitor{rules: r, alerts: r.Alerts(V1), interval: r.config.Interval(), now: -1, targets: make([][]*target, models), known: map[*replica]*target{}}
 	for range models {
 		m.held = append(m.held, make([]int, len(m.alerts)))
 	}

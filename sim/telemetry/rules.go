@@ -152,7 +152,7 @@ func (r *Rules) file(n Names, alerts bool) ruleFile {
 	if !alerts {
 		return ruleFile{[]ruleGroup{group}}
 	}
-	for _, a := range r.alerts(n) {
+	for _, a := range r.Alerts(n) {
 		text := ruleText{
 			Alert: a.Name, Expr: a.Expr, Labels: map[string]string{"severity": a.Severity},
 			Annotations: map[string]string{"summary": a.summary, "description": a.advice},

@@ -26,12 +26,13 @@ func Watch(system sim.System, c Config) (sim.System, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &watched{system, rules, rules.alerts(V1)}, nil
+	return &watched{system, rules, rules.Alerts(V1)}, nil
 }
 
 const (
 	timeToDetect = "time_to_detect"
 	detected     = "detected"
+	falseAlarms  = "false_alarms"
 	silentStall  = "silent_stall"
 )
 
@@ -45,6 +46,7 @@ func (w *watched) own() []sim.Metric {
 	}
 	return append(list,
 		sim.Metric{Name: detected, Label: "share of incidents detected", Better: sim.Higher, PerTenant: true},
+		sim.Metric{Name: falseAlarms, Label: "alerts before the onset", Better: sim.Lower, PerTenant: true},
 		sim.Metric{Name: silentStall, Label: "time stalled with no burn alert", Unit: "s", Better: sim.Lower, PerTenant: true},
 	)
 }
@@ -85,7 +87,7 @@ func (w *watcher) Simulate(run sim.Run) (*sim.Outcomes, error) {
 	return out, nil
 }
 
-// measure gives the metrics of some models together: the shortest of their delays, and the sum of their stalls.
+// measure gives the metrics of some models together: the shortest of their delays, and the sums of the rest.
 func (w *watched) measure(incidents []Incident, set func(name string, value float64)) {
 	shortest := func(alert int) float64 {
 		least := math.NaN()
@@ -100,10 +102,15 @@ func (w *watched) measure(incidents []Incident, set func(name string, value floa
 	for i, a := range w.alerts {
 		set(timeToDetect+"_"+a.key, shortest(i))
 	}
-	found, silent := math.NaN(), 0.0
+	found, early, silent := math.NaN(), 0.0, 0.0
 	for _, in := range incidents {
 		if !math.IsNaN(in.Onset) {
 			found = 0
+		}
+		for _, f := range in.Firings {
+			if !(f.From >= in.Onset) {
+				early++
+			}
 		}
 		for _, s := range in.Stalls {
 			silent += s.Silent
@@ -113,5 +120,6 @@ func (w *watched) measure(incidents []Incident, set func(name string, value floa
 		found = 1
 	}
 	set(detected, found)
+	set(falseAlarms, early)
 	set(silentStall, silent)
 }
