@@ -8,6 +8,11 @@ default:
 run *args:
     go run ./cmd/harness factorial configs/study.yaml "$@"
 
+# Play the two-tenant study on /metrics, for Prometheus to scrape
+[positional-arguments]
+serve *args:
+    go run ./cmd/harness metrics serve configs/tenants.yaml --loop "$@"
+
 # Run the tests
 test:
     go test ./...
