@@ -172,3 +172,10 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestCellsWithAnInfiniteSettingStayApart(t *testing.T) {
+	_, cells := mustExpand(t, base+"factors: {workload.lengths.output: [5, 6]}", "workload.arrivals.rate=inf")
+	if cells[0].Source == cells[1].Source || cells[0].Fingerprint() == cells[1].Fingerprint() {
+		t.Error("two cells share one workload")
+	}
+}

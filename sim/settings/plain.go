@@ -18,7 +18,7 @@ func plain(v reflect.Value) any {
 		return raw.plain()
 	}
 	switch v.Kind() {
-	case reflect.Pointer:
+	case reflect.Pointer, reflect.Interface:
 		return plain(v.Elem())
 	case reflect.Struct:
 		keys := map[string]any{}
