@@ -36,12 +36,12 @@ func Capacity(ctx context.Context, s *study.Study, r *runner.Runner, o CapacityO
 		}
 	}
 	plan := &capacityPlan{study: s, rate: o.Rate}
-	cells, err := s.Cells(ctx)
+	cells, err := plan.cells(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, c := range cells { // every cell is checked before any is run
-		if err := plan.add(ctx, r, c); err != nil {
+		if err := plan.add(ctx, r, c, cells); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +76,27 @@ func withPoissonTraffic(s *study.Study) (*study.Study, error) {
 type capacityPlan struct {
 	study    *study.Study
 	rate     float64 // 0 unless the replicas are sought
+	whole    bool    // a short trace is replayed once, not cut into windows
 	findings []*capacityFinding
+}
+
+// shortestWindow is the fewest requests in which a p99 has five beyond it.
+const shortestWindow = 500
+
+// cells does not cut a short trace, such as a benchmark, into the default number of windows.
+func (p *capacityPlan) cells(ctx context.Context) ([]*study.Cell, error) {
+	cells, err := p.study.Cells(ctx)
+	if err != nil || p.study.Has("replications") || p.study.Config.Antithetic || slices.ContainsFunc(cells, func(c *study.Cell) bool {
+		w := c.Config.Workload
+		return c.Source.Windows() == 0 || c.Source.Requests() >= shortestWindow || w.Requests > 0 || w.DurationS > 0
+	}) {
+		return cells, err
+	}
+	if p.study, err = p.study.With("replications=1"); err != nil {
+		return nil, err
+	}
+	p.whole = true
+	return p.study.Cells(ctx)
 }
 
 // A capacityFinding is the search of one cell, and then its result.
@@ -86,7 +106,7 @@ type capacityFinding struct {
 	capacity.Result
 }
 
-func (p *capacityPlan) add(ctx context.Context, r *runner.Runner, c *study.Cell) (err error) {
+func (p *capacityPlan) add(ctx context.Context, r *runner.Runner, c *study.Cell, cells []*study.Cell) (err error) {
 	replications := p.study.Config.Replications
 	search := capacity.Search{
 		Study: p.study, Runner: r, Cell: c, Replications: max(replications.Count, replications.Min),
@@ -106,7 +126,7 @@ func (p *capacityPlan) add(ctx context.Context, r *runner.Runner, c *study.Cell)
 		if search.Axis == capacity.Clients {
 			return p.study.Errorf("workload.arrivals", "closed-loop clients set their own rate, so --rate cannot; give arrivals such as {process: poisson, rate: 1}, or use --poisson")
 		}
-		search.Axis = capacity.Replicas
+		search.Axis, search.AsWritten = capacity.Replicas, capacity.Sized(c, cells)
 		if search.Cell, err = capacity.AtRate(ctx, p.study, c, p.rate); err != nil {
 			return err
 		}
@@ -177,6 +197,9 @@ func (p *capacityPlan) notes() []string {
 		if f.Key == "workload.load" || f.Key == "workload.arrivals.rate" {
 			notes = append(notes, fmt.Sprintf("The search sets the rate itself, so the levels of %s repeat one answer; --set factors.%[1]s=null leaves them out.", f.Key))
 		}
+	}
+	if p.whole {
+		notes = append(notes, "The trace is too short for a window of its own in each replication, so it is replayed whole, once.")
 	}
 	if p.study.Config.ControlVariates {
 		notes = append(notes, "Control variates are not applied here.")

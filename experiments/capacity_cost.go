@@ -20,7 +20,7 @@ func (f *capacityFinding) replicas() stats.Interval {
 		return p.Bill().Replicas
 	}
 	found := stats.Interval{Mean: of(f.Pass, math.NaN()), Low: math.NaN(), High: math.NaN()}
-	if f.Possible.Pass != nil && !f.search.Sized() {
+	if f.Possible.Pass != nil && !f.search.AsWritten {
 		found.Low, found.High = of(f.Possible.Pass, 0), of(f.Sure.Pass, math.Inf(1))
 	}
 	return f.ifReplicated(found)
@@ -74,9 +74,12 @@ func (f *capacityFinding) replicasSentence() string {
 	if bill.Replicas == 1 {
 		size = "1 " + noun
 	}
+	if capacity.Scaled(f.cell) {
+		size += " on average"
+	}
 	at := "At " + report.Format(f.edge().Rate.Mean) + " req/s "
 	switch {
-	case f.Pass == nil && f.search.Sized():
+	case f.Pass == nil && f.search.AsWritten:
 		return at + "the objective is missed with " + size + ": " + f.miss() + "."
 	case f.Pass == nil:
 		return at + "no number of " + noun + "s meets the objective. Even with " + size + ", " + f.miss() + "."

@@ -10,6 +10,9 @@ import (
 	"harness/stats"
 )
 
+// An autoscaler needs a few rounds of scraping, deciding and starting replicas.
+const scalingSeconds = 600
+
 // warnings lists the doubts about a finding: those about the runs at its edge, and those about the search.
 func (f *capacityFinding) warnings() (warnings []stats.Warning) {
 	warn := func(code, detail, remedy string) {
@@ -26,6 +29,10 @@ func (f *capacityFinding) warnings() (warnings []stats.Warning) {
 	for _, doubt := range doubtsAbout(edge.Cell, edge.Sample, metrics) {
 		warnings = addNew(warnings, doubt.Warning)
 	}
+	if capacity.Scaled(f.cell) && float64(edge.Cell.Source.Requests())/edge.Rate.Mean < scalingSeconds {
+		warn("short-for-autoscaler", "a run lasts under ten minutes, too short for the autoscaler to settle, so the answer depends on the replicas that it starts with",
+			"give workload.duration_s in place of requests, and make it 1800 or more")
+	}
 	if f.Pass == nil {
 		return warnings
 	}
@@ -33,7 +40,9 @@ func (f *capacityFinding) warnings() (warnings []stats.Warning) {
 	runs := edge.Sample.Len()
 	switch {
 	case f.cell.Repeats():
-		warn("deterministic", "nothing in the cell is random, so it was run once and has no interval", "for one, use random arrivals or --poisson")
+		warn("deterministic", "nothing in the cell is random, so it was run once and has no interval", "use --poisson or other random arrivals, which give one")
+	case runs == 1 && f.cell.Source.Windows() > 0:
+		warn("one-run", "a single replay has no interval", "use --poisson, or a longer trace with more replications")
 	case edge.Values[0].N < 2:
 		warn("one-run", "one observation gives no interval", "raise replications")
 	case !f.precise():
@@ -71,7 +80,7 @@ func (f *capacityFinding) doubtSaturation(warn func(code, detail, remedy string)
 	c, needed := f.Pass.Cell, f.Pass.SettlingRequests()
 	switch {
 	case f.fewBatches() && c.Source.Windows() > 0:
-		warn("short-runs", "each window of the trace holds only a few batches of requests, so the system never fills and the answer cannot be trusted",
+		warn("short-runs", "each replay holds only a few batches of requests, so the system never fills and the answer cannot be trusted",
 			"use --poisson, a longer trace or fewer replications")
 	case f.fewBatches():
 		warn("short-runs", "a run holds only a few batches of requests, so latencies are understated", "raise workload.requests")

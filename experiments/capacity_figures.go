@@ -109,7 +109,7 @@ func (f *capacityFinding) position(p *capacity.Point) float64 {
 
 // value is the setting at a point. A cell that is judged as written gives its replicas.
 func (f *capacityFinding) value(p *capacity.Point) float64 {
-	if f.search.Axis == capacity.Replicas && f.search.Sized() {
+	if f.search.Axis == capacity.Replicas && f.search.AsWritten {
 		return p.Bill().Replicas
 	}
 	return p.X

@@ -220,3 +220,21 @@ func TestCheapestCell(t *testing.T) {
 		t.Errorf("cells that give their replicas: got %v: %s", rows, answer)
 	}
 }
+
+func TestCapacityOfAnAutoscaledFleet(t *testing.T) {
+	set := []string{
+		"slo.tpot_mean=2", "workload={arrivals: {process: constant, rate: 1}, lengths: {input: 16, output: 5}, duration_s: 1000}", "warmup=500",
+		"fleet={router: least-loaded, startup_s: 10, autoscaler: {policy: keda, max_replicas: 3, triggers: {running: 3, waiting: 5}}}",
+	}
+	if n := capacityOf(t, slotEngine, set...).number; !(n["rate"] < 2.4 && n["rate"] > 2.25) {
+		t.Errorf("got %v, want just under what its 3 replicas serve at most", n)
+	}
+	// One request a second keeps 5 slots busy, and the autoscaler aims at 3 a replica: 2 replicas.
+	rows, answer := findCapacity(t, slotEngine, CapacityOptions{Rate: 1}, set...)
+	if n := rows[0].number["replicas"]; math.Abs(n-2) > 1e-6 || !strings.Contains(answer, "on average") || rows[0].warns("short-for-autoscaler") {
+		t.Errorf("got %v: %s", rows[0], answer)
+	}
+	if rows, _ = findCapacity(t, slotEngine, CapacityOptions{Rate: 2}, append(set, "workload.duration_s=20", "warmup=0")...); !rows[0].warns("short-for-autoscaler") {
+		t.Errorf("got %v, want a warning", rows[0])
+	}
+}

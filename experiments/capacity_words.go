@@ -128,7 +128,7 @@ func (f *capacityFinding) finding() string {
 	case f.Pass == nil:
 		return "No rate meets the objective. Even at " + rate + ", " + f.miss() + "."
 	case f.Fail == nil && axis == capacity.Clients:
-		return fmt.Sprintf("The objective is still met with %.0f clients, served at %s. To try more, raise workload.requests.", f.Pass.X, rate)
+		return fmt.Sprintf("The objective is still met with %.0f clients, served at %s. More need longer runs: raise workload.requests, with lengths: empirical if the trace runs out.", f.Pass.X, rate)
 	case f.Fail == nil:
 		return "The objective is still met at " + rate + ", the highest rate tried, so its limits do not bound the rate."
 	case axis == capacity.Clients:

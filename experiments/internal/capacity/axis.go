@@ -87,7 +87,7 @@ func (s *Search) changes(x float64) []string {
 	switch {
 	case s.Axis == Load:
 		return atLoad(s.base, x)
-	case s.Axis == Replicas && s.Sized():
+	case s.Axis == Replicas && s.AsWritten:
 		return nil
 	}
 	return []string{assign(s.Key(), x)}

@@ -26,7 +26,7 @@ const Unstable = "stability"
 type Point struct {
 	X      float64 // workload.load, clients or replicas
 	Cell   *study.Cell
-	Sample runner.Sample // the metrics of the limits, then throughput
+	Sample runner.Sample // the metrics of the limits, then those of Search.further
 	Values []stats.Estimate
 	Rate   stats.Interval // requests per second: those offered, or in a closed loop those served
 

@@ -1,11 +1,14 @@
 package capacity
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
 	"harness/experiments/study"
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/fleet"
 	"harness/sim/queue"
@@ -19,16 +22,32 @@ func replicasKey(c *study.Cell) string {
 	return "fleet.replicas"
 }
 
-// Sized reports whether the study itself decides the cell's replicas, so that the cell is judged as it is written.
-func (s *Search) Sized() bool {
-	f := s.Cell.Config.Fleet
-	return slices.ContainsFunc(s.Study.Factors, func(f study.Factor) bool { return f.Key == replicasKey(s.Cell) }) ||
+// Sized reports whether the study itself decides the replicas of one of its cells: by an autoscaler, by a factor, or
+// in every pool.
+func Sized(c *study.Cell, cells []*study.Cell) bool {
+	size := func(c *study.Cell) int {
+		switch config := c.Config; {
+		case config.Fleet != nil:
+			return config.Fleet.Replicas
+		case config.Queue != nil:
+			return config.Queue.Servers
+		}
+		return 0
+	}
+	f := c.Config.Fleet
+	return Scaled(c) || slices.ContainsFunc(cells, func(other *study.Cell) bool { return size(other) != size(c) }) ||
 		f != nil && len(f.Pools) > 0 && !slices.ContainsFunc(f.Pools, func(p fleet.PoolConfig) bool { return p.Replicas == 0 })
+}
+
+// Scaled reports whether an autoscaler sizes some pool of the cell.
+func Scaled(c *study.Cell) bool {
+	f, ok := c.System.(*fleet.Fleet)
+	return ok && slices.ContainsFunc(f.Pools(), fleet.Pool.Scaled)
 }
 
 // replicaSpan starts from the number that would be just saturated, were replicas independent.
 func (s *Search) replicaSpan(ctx context.Context) (span, error) {
-	if s.Sized() {
+	if s.AsWritten {
 		return span{1, 1, 1}, nil // one point, whose X is not used
 	}
 	one, err := s.Study.Vary(ctx, s.Cell, assign(s.Key(), 1))
@@ -56,7 +75,8 @@ func (s *Search) replicaSpan(ctx context.Context) (span, error) {
 // lightestReplicaLoad ends the search for an objective that even idle replicas miss.
 const lightestReplicaLoad = 1.0 / 256
 
-// unhindered returns the changes that keep a fleet from losing any of a backlog.
+// unhindered returns the changes that keep a fleet from losing any of a backlog, and give it all the replicas that
+// its autoscalers may ask for.
 func unhindered(c *study.Cell) []string {
 	f := c.Config.Fleet
 	if f == nil {
@@ -66,7 +86,25 @@ func unhindered(c *study.Cell) []string {
 	if f.Gateway != nil {
 		changes = append(changes, "fleet.gateway.capacity=null", "fleet.gateway.timeout_s=null")
 	}
+	for i, pool := range c.System.(*fleet.Fleet).Pools() {
+		section, scaling := "fleet", f.Autoscaler
+		if len(f.Pools) > 0 {
+			section, scaling = fmt.Sprint("fleet.pools.", i), cmp.Or(f.Pools[i].Autoscaler, scaling)
+		}
+		if pool.Scaled() {
+			changes = append(changes, section+".autoscaler="+autoscale.Fixed, assign(section+".replicas", float64(mostReplicas(*scaling))))
+		}
+	}
 	return changes
+}
+
+// mostReplicas returns max_replicas, or its default. The policy plays no part, and may be one that only the program knows.
+func mostReplicas(c autoscale.Config) int {
+	scaler, err := autoscale.New(autoscale.Config{Policy: "hpa", MinReplicas: c.MinReplicas, MaxReplicas: c.MaxReplicas}, nil)
+	if err != nil {
+		return c.MaxReplicas
+	}
+	return scaler.Config().MaxReplicas
 }
 
 // A Bill is what a point takes, on average over a run. What is unknown is NaN.
@@ -91,5 +129,15 @@ func (p *Point) Bill() Bill {
 		}
 		b = Bill{b.Replicas + float64(pool.Replicas), b.GPUs + gpus, b.CostPerHour + gpus*price}
 	}
-	return b
+	if !Scaled(p.Cell) {
+		return b
+	}
+	// Runs count the replicas of all pools together, which gives GPUs and cost only if the pools are alike.
+	held := p.Values[len(p.limits)].Value
+	if slices.ContainsFunc(pools, func(pool fleet.Pool) bool {
+		return pool.Engine.Latency().Hardware != pools[0].Engine.Latency().Hardware
+	}) {
+		return Bill{held, math.NaN(), math.NaN()}
+	}
+	return Bill{held, b.GPUs * held / b.Replicas, b.CostPerHour * held / b.Replicas}
 }

@@ -19,6 +19,7 @@ type Search struct {
 	Runner       *runner.Runner
 	Cell         *study.Cell
 	Axis         Axis
+	AsWritten    bool // on the axis of replicas: only judge the cell, whose size is given
 	Limits       []Limit
 	Replications int
 
@@ -192,8 +193,11 @@ func (s *Search) at(ctx context.Context, x float64) (*Point, error) {
 
 // further lists what is measured after the metrics of the limits.
 func (s *Search) further() []sim.Metric {
-	if s.Axis == Clients {
+	switch {
+	case s.Axis == Clients:
 		return []sim.Metric{{Name: "throughput"}}
+	case s.Axis == Replicas && Scaled(s.Cell):
+		return []sim.Metric{{Name: "replicas_mean"}}
 	}
 	return nil
 }
