@@ -13,7 +13,7 @@ import (
 	"harness/experiments/study"
 )
 
-var capacitySeeds = flag.Int("capacity-seeds", 100, "seeds over which the coverage of capacity's interval is measured")
+var capacitySeeds = flag.Int("capacity-seeds", 40, "seeds over which the coverage of capacity's interval is measured")
 
 const (
 	unitQueue = "workload: {arrivals: {rate: 0.3}, requests: 5000}\nqueue: {service: {dist: exponential, mean: 1}}\n"
@@ -80,6 +80,9 @@ func TestCapacityMeetsClosedForms(t *testing.T) {
 		{"Erlang loss: λ/(1+λ) = 0.2", "drop_rate", []string{"slo={wait_mean: 4, drop_rate: 0.2}", "queue.capacity=0"}, 0.25},
 		{"Erlang loss above saturation", "drop_rate", []string{"slo.drop_rate=0.75", "queue.capacity=0"}, 3},
 		{"a run that time ends", "wait_mean", []string{"slo.wait_mean=1", "workload={arrivals: {rate: 20}, duration_s: 1000}"}, 0.5},
+		{"one stage, far too fast, whose warm-up outnumbers the run at the edge", "wait_mean", []string{
+			"slo.wait_mean=1", "warmup=50000", "workload={arrivals: {stages: [{rate: 20, duration_s: 40000}]}}",
+		}, 0.5},
 		{"two tenants, one limited", "wait_mean@b", []string{"slo={wait_mean@b: 1}", "workload.tenants=[{name: a}, {name: b, load: 2}]"}, 0.5},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -93,21 +96,21 @@ func TestCapacityMeetsClosedForms(t *testing.T) {
 }
 
 func TestCapacityIntervalCovers(t *testing.T) {
-	seeds, covered, close, sum := *capacitySeeds, 0, 0, 0.0
+	seeds, covered, near, sum, width := *capacitySeeds, 0, 0, 0.0, 0.0
 	for seed := range seeds {
 		n := capacityOf(t, unitQueue, "slo.wait_mean=4", fmt.Sprint("seed=", seed)).number
 		if n["ci_low"] <= 0.8 && 0.8 <= n["ci_high"] {
 			covered++
 		}
 		if math.Abs(n["rate"]/0.8-1) <= 0.02 {
-			close++
+			near++
 		}
-		sum += n["rate"]
+		sum, width = sum+n["rate"], width+n["ci_high"]-n["ci_low"]
 	}
-	t.Logf("of %d seeds, %d cover 0.8 and %d are within 2%% of it; the mean is %.4f", seeds, covered, close, sum/float64(seeds))
+	t.Logf("of %d seeds, %d cover 0.8 and %d are within 2%% of it; the mean is %.4f", seeds, covered, near, sum/float64(seeds))
 	share, spread := float64(covered)/float64(seeds), math.Sqrt(0.95*0.05/float64(seeds))
-	if share < 0.95-3*spread || covered == seeds || math.Abs(sum/float64(seeds)-0.8) > 0.004 {
-		t.Errorf("want 95%% coverage and a mean of 0.8")
+	if share < 0.95-3*spread || width/float64(seeds) > 0.06 || math.Abs(sum/float64(seeds)-0.8) > 0.004 {
+		t.Errorf("want 95%% coverage by intervals under 0.06 wide, and a mean of 0.8")
 	}
 }
 

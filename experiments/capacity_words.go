@@ -126,7 +126,7 @@ func (f *capacityFinding) finding() string {
 	case f.Pass == nil && axis == capacity.Clients:
 		return "No number of clients meets the objective. Even with one, " + f.miss() + "."
 	case f.Pass == nil:
-		return "No rate meets the objective. Even at " + rate + ", " + f.miss() + "."
+		return "No rate meets the objective. Even at " + rate + ", the lowest tried, " + f.miss() + "."
 	case f.Fail == nil && axis == capacity.Clients:
 		return fmt.Sprintf("The objective is still met with %.0f clients, served at %s. More need longer runs: raise workload.requests, with lengths: empirical if the trace runs out.", f.Pass.X, rate)
 	case f.Fail == nil:

@@ -3,6 +3,7 @@ package capacity
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -25,9 +26,10 @@ const (
 type span struct{ easiest, start, hardest float64 }
 
 const (
-	lightestLoad = 1.0 / 4096 // of the saturation rate
-	heaviestLoad = 1024       // likewise; only a system that sheds its excess gets so far
-	mostRequests = 5e6        // in a run that grows with the load
+	lightestLoad   = 1.0 / 4096 // of the saturation rate
+	heaviestLoad   = 1024       // likewise; only a system that sheds its excess gets so far
+	fewestRequests = 30         // in a run that shrinks with the load; more with a warm-up, which chance must not outlast
+	mostRequests   = 5e6        // in a run that grows with the load
 )
 
 // AxisOf returns what to vary to find the most that a cell can carry, or says why its arrivals have no such thing.
@@ -68,7 +70,8 @@ func (s *Search) span(ctx context.Context) (span, error) {
 	least, most := full*lightestLoad, full*heaviestLoad
 	w := c.Config.Workload
 	if scheduled(w) && w.Requests == 0 { // fewer requests at a lower load
-		least = max(least, min(load, load*float64(2*c.Warmup+30)/requests))
+		measured := 1 - float64(c.Warmup)/requests
+		least = max(least, min(load, load*fewestRequests/(measured*measured*requests)))
 	}
 	if w.Requests == 0 && (scheduled(w) || w.DurationS > 0 && c.Source.Windows() == 0) {
 		most = min(most, load*max(1, mostRequests/requests))
@@ -99,6 +102,10 @@ func atLoad(c *study.Cell, x float64) []string {
 	if w := c.Config.Workload; w.DurationS > 0 && !scheduled(w) && (c.Source.Windows() > 0 || x < loadOf(c)) {
 		changes = append(changes, assign("workload.duration_s", w.DurationS*loadOf(c)/x))
 	}
+	// A timetable keeps the time of its warm-up.
+	if w := c.Config.Workload; scheduled(w) && w.Requests == 0 && c.Warmup > 0 {
+		changes = append(changes, fmt.Sprintf("warmup=%.0f", float64(c.Warmup)*x/loadOf(c)))
+	}
 	return changes
 }
 
@@ -126,7 +133,7 @@ func scheduled(w workload.Config) bool {
 
 func loadOf(c *study.Cell) float64 { return cmp.Or(c.Config.Workload.Load, 1) }
 
-func assign(key string, x float64) string { return key + "=" + strconv.FormatFloat(x, 'f', -1, 64) }
+func assign(key string, x float64) string { return key + "=" + strconv.FormatFloat(x, 'g', -1, 64) }
 
 // round keeps five digits, so that a load can be read and typed again.
 func round(x float64) float64 {
