@@ -56,6 +56,25 @@ func TestBailianIsInSecondsAndJoinsTurnsInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestBailianJoinsTurnsWhoseParentsBecameFloats(t *testing.T) {
+	got := load(t, traces.Options{}, save(t, "chat_id,parent_chat_id,timestamp,input_length,output_length\n1,,0,5,1\n2,1.0,1,9,1\n3,2.0,2,12,1\n"))
+	if want := []string{"1", "1", "1"}; !slices.Equal(labels(got.Conversation), want) {
+		t.Errorf("conversations %q, want %q", labels(got.Conversation), want)
+	}
+}
+
+func TestPrefixIDsOfSeveralFilesGetANote(t *testing.T) {
+	row := func(id string) string {
+		return save(t, `{"timestamp":0,"input_length":600,"output_length":1,"hash_ids":[0,`+id+`]}`)
+	}
+	for _, paths := range [][]string{{row("1")}, {row("1"), row("2")}} {
+		notes := strings.Join(load(t, traces.Options{}, paths...).Origin.Notes, " ")
+		if strings.Contains(notes, "too much reuse") != (len(paths) > 1) {
+			t.Errorf("%d files have the notes %q", len(paths), notes)
+		}
+	}
+}
+
 func TestTokenIDsBecomeBlocksThatAgreeAsFarAsTheTokensDo(t *testing.T) {
 	row := func(differsAt int) string {
 		ids := slices.Repeat([]string{"5"}, 50)

@@ -97,7 +97,7 @@ func (t *jsonTable) format(o traces.Options) string {
 	switch {
 	case o.Format == "" && b.has(input) && b.has(output):
 		return b.name
-	case slices.ContainsFunc(t.names, holdsTurns) && (o.Format == "" || o.Format == "sharegpt"):
+	case slices.ContainsFunc(t.names, holdsTurns) && (o.Format == "sharegpt" || o.Format == "" && (!known || t.listsTurns())):
 		return "sharegpt"
 	case o.Format == "vllm-bench", o.Format == "" && (slices.Contains(t.names, "input_lens") || slices.Contains(t.names, "request_throughput")):
 		return "vllm-bench"
@@ -105,6 +105,14 @@ func (t *jsonTable) format(o traces.Options) string {
 		return b.name
 	}
 	return ""
+}
+
+// listsTurns tells a conversation from the native column of that name, which holds a label.
+func (t *jsonTable) listsTurns() bool {
+	return slices.ContainsFunc(t.ahead, func(record jsonRecord) bool {
+		turns, _, _ := parseTurns(record.text)
+		return len(turns) > 0
+	})
 }
 
 // unwrapped returns the records of a file like {"requests": [{...}, ...]}. Any other file stays as it is.

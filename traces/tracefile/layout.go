@@ -3,6 +3,7 @@ package tracefile
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -183,6 +184,25 @@ func (b *binding) check(names []string) (column, problem string) {
 		}
 	}
 	return "", ""
+}
+
+// remedyForNames says what to do with a table that no layout fits.
+func remedyForNames(names []string) string {
+	isNumber := func(name string) bool {
+		_, err := strconv.ParseFloat(name, 64)
+		return err == nil
+	}
+	switch {
+	case slices.ContainsFunc(names, func(name string) bool { key, _, _ := strings.Cut(name, "."); return holdsTurns(key) }):
+		return `conversations are read from JSON only, so save them as JSON Lines (in pandas, to_json(orient="records", lines=True))`
+	case slices.Contains(names, "columns") && slices.Contains(names, "data"):
+		return `save the table with orient="records"`
+	case len(names) == 1 && strings.Contains(names[0], " "):
+		return "part the columns with commas, semicolons or tabs, not with spaces"
+	case slices.ContainsFunc(names, isNumber):
+		return "if these are values, add a header such as arrival_s,input_tokens,output_tokens"
+	}
+	return "name yours with --set 'workload.columns={arrival_s: NAME, input_tokens: NAME, output_tokens: NAME}'"
 }
 
 func listNames(names []string) string {

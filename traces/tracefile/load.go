@@ -112,6 +112,9 @@ func (l *loader) readAll(paths []string) error {
 	if len(paths) > 1 && l.clock.kind == countedTimes {
 		l.note("The files were merged by arrival time as written, so files that each start at 0 overlap.")
 	}
+	if len(paths) > 1 && l.block != 0 && l.origin.Format != "sharegpt" {
+		l.note("Equal prefix ids in different files count as the same text, so files that each number theirs from 0 show too much reuse.")
+	}
 	l.meter.finish()
 	return l.out.flush()
 }
@@ -121,6 +124,8 @@ func (l *loader) nothingKept(paths []string) error {
 	switch {
 	case l.origin.Skipped[skipNoReply] > 0:
 		problem += "; a request needs a prompt and its reply, which gives the output length: use a file with whole conversations"
+	case l.origin.Skipped[skipRole] > 0:
+		problem += "; each turn needs a from or role such as human, user, gpt, assistant or system: rename the others"
 	case l.origin.Skipped[skipFailed] > 0:
 		problem += "; check the output column, or keep them with --set workload.keep_failed=true"
 	}

@@ -1,5 +1,7 @@
 package tracefile
 
+import "bytes"
+
 const mooncakeBlockTokens = 512
 
 // mix folds a value into a hash, with the finaliser of SplitMix64.
@@ -42,7 +44,8 @@ type chats map[string]string
 
 // link records a request's parent, and returns the earliest request of its conversation that is known so far.
 func (c *chats) link(chat, parent []byte) []byte {
-	if len(parent) == 0 || parent[0] == '-' {
+	point := []byte(".0") // pandas writes a column with gaps as floats
+	if chat, parent = bytes.TrimSuffix(chat, point), bytes.TrimSuffix(parent, point); len(parent) == 0 || parent[0] == '-' {
 		return chat
 	}
 	if *c == nil {

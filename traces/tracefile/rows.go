@@ -80,8 +80,7 @@ func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {
 	}
 	b, known := recognise(names, l.options)
 	if !known && l.options.Format == "" && len(l.options.Columns) == 0 {
-		return nil, l.errorf(table.Line(), "", "no known trace format has the columns %s; name yours with "+
-			"--set 'workload.columns={arrival_s: NAME, input_tokens: NAME, output_tokens: NAME}'", listNames(names))
+		return nil, l.errorf(table.Line(), "", "no known trace format has the columns %s; %s", listNames(names), remedyForNames(names))
 	}
 	if column, problem := b.check(names); problem != "" {
 		return nil, l.errorf(table.Line(), column, "%s", problem)
