@@ -80,10 +80,32 @@ func TestSettingsWithNoEffectAreWarnedOf(t *testing.T) {
 		"arrivals: {rate: 1}, tenants: [{name: a, arrivals: {rate: 2}}]":                      "unused-arrivals",
 		"lengths: {input: 1, output: 1}, tenants: [{name: a, trace: t, arrivals: {rate: 2}}]": "unused-trace",
 		"trace: t, arrivals: varying, requests: 100, prefix: 0":                               "unplayed-stages",
-		"arrivals: {concurrency: 3}, load: 2":                                                 "unused-load",
+		"trace: t, turns: all":                     "unused-turns",
+		"trace: t, tenants: [{name: a, trace: u}]": "unused-trace",
+		"arrivals: {concurrency: 3}, load: 2":      "unused-load",
 	} {
 		if got := codes(mustNew(t, text, environment(burstyTrace(), 0))); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s warns %v, want %s", text, got, want)
+		}
+	}
+}
+
+func TestDoubtfulHitRatesAreWarnedOf(t *testing.T) {
+	timed, chats := burstyTrace(), burstyTrace()
+	timed.Prefixes.BlockTokens = 512
+	chats.Arrival, chats.Conversation = nil, chats.Tenant
+	for _, c := range []struct {
+		table *traces.Table
+		text  string
+		want  []string
+	}{
+		{timed, "prefix_block_tokens: 512", nil},
+		{timed, "prefix_block_tokens: 16", []string{"prefix-block"}},
+		{chats, "arrivals: {rate: 1}, lengths: replay", []string{"adjacent-turns"}},
+		{chats, "arrivals: {rate: 1}, lengths: replay, prefix: 0", nil},
+	} {
+		if got := codes(mustNew(t, "trace: t, "+c.text, environment(c.table, 0))); !slices.Equal(got, c.want) {
+			t.Errorf("%s warns %v, want %v", c.text, got, c.want)
 		}
 	}
 }

@@ -39,10 +39,7 @@ func (f *flow) setPrefix(c Prefix, blockTokens int) error {
 		if f.lengths.rows == "replay" && f.lengths.input.byRow != nil && len(f.trace.Prefixes.IDs) > 0 {
 			p.tokens, p.replayed = cmp.Or(blockTokens, f.trace.Prefixes.BlockTokens, defaultBlockTokens), true
 			p.key = fmt.Sprint("replayed ", p.tokens)
-			if f.arrivals.process == "resample" {
-				f.warn("lost-prefixes", "use arrivals: replay for hit rates",
-					"resampling parts requests from the earlier ones whose prefixes they share, so a prefix cache finds too few hits")
-			}
+			f.warnOfDoubtfulHits()
 		} else if f.lengths.fromTrace && len(f.trace.Prefixes.IDs) > 0 {
 			f.warn("lost-prefixes", "use lengths: replay to keep them, or prefix: 0 to say that none are wanted",
 				"the trace's prefix ids are left out, since its prompts are not replayed, so a prefix cache will find no hits")
@@ -68,6 +65,23 @@ func (f *flow) setPrefix(c Prefix, blockTokens int) error {
 		return invert.Weighted(append(weights, 1-share))
 	})
 	return nil
+}
+
+// warnOfDoubtfulHits says when the trace's own prefix ids will not give its hit rate.
+func (f *flow) warnOfDoubtfulHits() {
+	t := f.trace
+	if f.arrivals.process == "resample" {
+		f.warn("lost-prefixes", "use arrivals: replay for hit rates",
+			"resampling parts requests from the earlier ones whose prefixes they share, so a prefix cache finds too few hits")
+	}
+	if own := t.Prefixes.BlockTokens; own != 0 && own != f.prefix.tokens {
+		f.warn("prefix-block", "remove prefix_block_tokens, unless the trace's ids are known to be of that size",
+			"prefix_block_tokens is %d, but an id of this trace stands for %d tokens, so the shared prefixes change in length", f.prefix.tokens, own)
+	}
+	if t.Arrival == nil && t.Conversation.Codes != nil && len(t.Conversation.Names) < t.Len() {
+		f.warn("adjacent-turns", "use a trace with times and prefix ids, such as Mooncake's, to size a cache",
+			"the trace has no times, so the turns of a conversation arrive one after another with no pause for the reply, and a cache seldom evicts their history")
+	}
 }
 
 // chooseBlockTokens gives the workload the longest id that divides every flow's, which keeps the ids few.

@@ -114,9 +114,13 @@ func (c Config) check() error {
 
 // inherit fills in what the tenant leaves to the workload.
 func (c Config) inherit(t Tenant) Tenant {
+	// The keys for reading go with the workload's trace. If it has none, they can only be meant for the tenants' own.
+	forTenants := c.Trace == nil && slices.ContainsFunc(c.Tenants, func(t Tenant) bool { return t.Trace != nil })
+	if ownTrace := t.Trace != nil; ownTrace == forTenants {
+		fillZero(reflect.ValueOf(&t.Options).Elem(), reflect.ValueOf(c.Options))
+	}
 	if t.Trace == nil {
 		t.Trace = c.Trace
-		fillZero(reflect.ValueOf(&t.Options).Elem(), reflect.ValueOf(c.Options))
 	}
 	if reflect.ValueOf(t.Arrivals).IsZero() {
 		t.Arrivals = c.Arrivals
@@ -174,6 +178,9 @@ func newFlow(t Tenant, c Config, env Environment, mayReplay bool) (f *flow, err 
 		if f.trace, err = loadTrace(t.Trace, t.Options, env); err != nil {
 			return nil, err
 		}
+		if t.Turns == "all" && !strings.Contains(f.trace.Origin.Format, "sharegpt") {
+			f.warn("unused-turns", "remove it, or use a ShareGPT file", "turns has no effect, since the trace holds counts of tokens and no conversations")
+		}
 	} else if !reflect.ValueOf(t.Options).IsZero() {
 		return nil, settings.Errorf("trace", "is missing, though there are keys for reading or filtering one; set it or remove them")
 	}
@@ -215,7 +222,11 @@ func (s *Source) gatherRemarks(c Config) {
 		}
 		s.notes, s.warnings = append(s.notes, f.notes...), append(s.warnings, f.warnings...)
 	}
-	if len(c.Trace) > 0 && !used {
+	switch shared := slices.ContainsFunc(c.Tenants, func(t Tenant) bool { return t.Trace == nil }); {
+	case len(c.Trace) == 0 || used:
+	case len(c.Tenants) > 0 && !shared:
+		s.warn("unused-trace", "remove it, or the tenants' own", "the workload's trace and its filter have no effect, since every tenant has its own trace")
+	default:
 		s.warn("unused-trace", remedy, unused)
 	}
 	inherits := func(t Tenant) bool { return reflect.ValueOf(t.Arrivals).IsZero() }

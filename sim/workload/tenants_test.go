@@ -84,6 +84,18 @@ func TestTenantsFilteredFromOneTraceKeepTheirTiming(t *testing.T) {
 	}
 }
 
+func TestAFilterGoesWithTheWorkloadsTraceOrElseWithTheTenants(t *testing.T) {
+	for text, want := range map[string]int{
+		"tenants: [{name: a, trace: t}]":                                              10,
+		"tenants: [{name: a, trace: t}, {name: b, requests: 3, arrivals: {rate: 1}}]": 13,
+		"trace: t, tenants: [{name: a}, {name: b, trace: u}]":                         20010,
+	} {
+		if got := play(t, mustNew(t, "filter: {max_input: 10}, "+text, environment(burstyTrace(), 0)), 0).Len(); got != want {
+			t.Errorf("%s has %d requests, want %d", text, got, want)
+		}
+	}
+}
+
 func TestSharedPrefixes(t *testing.T) {
 	w := run(t, "requests: 60000, arrivals: {rate: 1}, prefix: {tokens: 512, groups: 3, skew: 1, share: 0.55}")
 	counts := map[uint64]float64{}
