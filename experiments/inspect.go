@@ -3,6 +3,7 @@ package experiments
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,7 @@ func Inspect(t *traces.Table) (*report.Document, error) {
 func traceDocument(title string, t *traces.Table) *report.Document {
 	name, skipped := "a trace", t.Origin.Skipped
 	if files := t.Origin.Files; len(files) > 0 {
-		if name = files[0].Path; len(files) > 1 {
+		if name = filepath.Base(files[0].Path); len(files) > 1 {
 			name += " and " + count(len(files)-1, "more file")
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"harness/experiments/report"
 	"harness/experiments/study"
+	"harness/stats"
 	"harness/traces"
 	"harness/traces/tracefile"
 )
@@ -42,6 +43,9 @@ Examples:
 func (a *app) convertTrace(ctx context.Context, cmd *cli.Command) error {
 	args, err := arguments(cmd, 2, -1)
 	if err != nil {
+		return err
+	}
+	if err := refuseFlags(cmd, "trace", "out", "tables", "figures", "fresh"); err != nil {
 		return err
 	}
 	inputs, out := args[:len(args)-1], args[len(args)-1]
@@ -102,6 +106,7 @@ func conversion(t *traces.Table, out, format string) *report.Document {
 		Answer:    []string{fmt.Sprintf("Wrote %s as %s. Requests: %d. Rows read (%s): %d.", out, format, t.Len(), origin.Format, origin.Rows)},
 		Notes:     origin.Notes,
 		Synthetic: origin.Synthetic,
+		Warnings:  lostColumns(t, format),
 		Fields: map[string]any{
 			"format": origin.Format, "rows": origin.Rows, "requests": t.Len(), "skipped": origin.Skipped,
 			"inputs": origin.Files, "output": out, "output_format": format,
@@ -111,4 +116,37 @@ func conversion(t *traces.Table, out, format string) *report.Document {
 		d.Answer = append(d.Answer, "Skipped ("+skipped+").")
 	}
 	return d
+}
+
+// lostColumns warns of what a trace has and another tool's layout does not.
+func lostColumns(t *traces.Table, format string) []stats.Warning {
+	if format != "mooncake" && format != "vidur" && format != "burstgpt" {
+		return nil
+	}
+	const mooncakeBlock = 512
+	shares := t.Prefixes.Offsets != nil
+	var lost []string
+	for _, c := range []struct {
+		name string
+		lost bool
+	}{
+		{"tenants", t.Tenant.Codes != nil},
+		{"priorities", t.Priority != nil},
+		{"shared prefixes", shares && format != "mooncake"},
+		{"parts of prefixes that fill no block of 512 tokens", shares && format == "mooncake" && max(t.Prefixes.BlockTokens, 1)%mooncakeBlock != 0},
+		{"models", len(t.Model.Names) > 1 && format != "burstgpt"},
+		{"measured latencies", t.TTFT != nil || t.E2E != nil},
+	} {
+		if c.lost {
+			lost = append(lost, c.name)
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	return []stats.Warning{{
+		Code:   "lost-columns",
+		Detail: fmt.Sprintf("the %s layout has no place for the %s", format, strings.Join(lost, " or ")),
+		Remedy: "leave out --to for a native file that holds everything",
+	}}
 }

@@ -10,8 +10,6 @@ import (
 
 	"harness/experiments"
 	"harness/experiments/study"
-	"harness/stats"
-	"harness/traces"
 	"harness/traces/tracefile"
 )
 
@@ -38,6 +36,9 @@ Examples:
 func (a *app) generateTrace(ctx context.Context, cmd *cli.Command) error {
 	args, err := arguments(cmd, 2, 2)
 	if err != nil {
+		return err
+	}
+	if err := refuseFlags(cmd, "out", "tables", "figures", "fresh"); err != nil {
 		return err
 	}
 	out := args[1]
@@ -69,31 +70,8 @@ func (a *app) generateTrace(ctx context.Context, cmd *cli.Command) error {
 	if err := tracefile.Write(out, t, format); err != nil {
 		return err
 	}
-	if lost := columnsLost(t, format); len(lost) > 0 {
-		d.Warnings = append(d.Warnings, stats.Warning{
-			Code:   "lost-columns",
-			Detail: fmt.Sprintf("the %s layout has no place for the %s", format, strings.Join(lost, " or ")),
-			Remedy: "leave out --to for a native file that holds everything",
-		})
-	}
+	d.Warnings = append(d.Warnings, lostColumns(t, format)...)
 	d.Answer = slices.Insert(d.Answer, 0, fmt.Sprintf("Wrote %s as %s.", out, format))
 	d.Fields["output"], d.Fields["output_format"] = out, format
 	return a.show(cmd, "", d)
-}
-
-// columnsLost names what a generated trace has and another tool's layout does not.
-func columnsLost(t *traces.Table, format string) (lost []string) {
-	if format != "mooncake" && format != "vidur" && format != "burstgpt" {
-		return nil
-	}
-	if t.Tenant.Codes != nil {
-		lost = append(lost, "tenants")
-	}
-	if t.Priority != nil {
-		lost = append(lost, "priorities")
-	}
-	if t.Prefixes.Offsets != nil && format != "mooncake" {
-		lost = append(lost, "shared prefixes")
-	}
-	return lost
 }

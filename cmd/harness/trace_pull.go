@@ -35,6 +35,9 @@ func (a *app) pullTrace(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := refuseFlags(cmd, "trace", "format", "set", "out", "tables", "figures", "fresh"); err != nil {
+		return err
+	}
 	if len(args) == 0 {
 		return a.show(cmd, "", traceCatalog())
 	}
