@@ -14,8 +14,8 @@ import (
 
 // Limits on one record of a table.
 const (
-	MaxRecordBytes = 16 << 20
-	MaxColumns     = 10_000
+	maxRecordBytes = 16 << 20
+	maxColumns     = 10_000
 )
 
 // A splitter cuts text into records and cells. Unlike encoding/csv it allocates nothing per record, and allows
@@ -36,7 +36,7 @@ func (s *splitter) errorf(format string, args ...any) error {
 }
 
 func (s *splitter) tooLong() error {
-	return s.errorf("the row is longer than %d MiB; check for an unclosed quote or missing line ends", MaxRecordBytes>>20)
+	return s.errorf("the row is longer than %d MiB; check for an unclosed quote or missing line ends", maxRecordBytes>>20)
 }
 
 // readLine returns the next line without its end, valid until the next call.
@@ -46,7 +46,7 @@ func (s *splitter) readLine() ([]byte, error) {
 		s.long = append(s.long[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) {
 			line, err = s.in.ReadSlice('\n')
-			if s.long = append(s.long, line...); len(s.long) > MaxRecordBytes {
+			if s.long = append(s.long, line...); len(s.long) > maxRecordBytes {
 				return nil, s.tooLong()
 			}
 		}
@@ -78,8 +78,8 @@ func (s *splitter) next() error {
 		switch {
 		case err != nil:
 			return err
-		case len(s.cells) > MaxColumns:
-			return s.errorf("the row has more than %d columns; check its line ends", MaxColumns)
+		case len(s.cells) > maxColumns:
+			return s.errorf("the row has more than %d columns; check its line ends", maxColumns)
 		case usedWidth(s.cells) > 0:
 			return nil
 		}
@@ -90,7 +90,7 @@ func (s *splitter) splitPlain(line []byte) {
 	start := 0
 	for i, c := range line {
 		if c == s.delimiter {
-			if s.cells = append(s.cells, trim(line[start:i])); len(s.cells) > MaxColumns {
+			if s.cells = append(s.cells, trim(line[start:i])); len(s.cells) > maxColumns {
 				return
 			}
 			start = i + 1
@@ -101,7 +101,7 @@ func (s *splitter) splitPlain(line []byte) {
 
 func (s *splitter) splitQuoted(line []byte) (err error) {
 	s.unquoted = s.unquoted[:0]
-	for more := true; more && len(s.cells) <= MaxColumns; {
+	for more := true; more && len(s.cells) <= maxColumns; {
 		for len(line) > 0 && line[0] != s.delimiter && (line[0] == ' ' || line[0] == '\t') {
 			line = line[1:]
 		}
@@ -123,7 +123,7 @@ func (s *splitter) splitQuoted(line []byte) (err error) {
 func (s *splitter) readQuoted(line []byte) ([]byte, error) {
 	for {
 		text, rest, closed := bytes.Cut(line, []byte{'"'})
-		if s.unquoted = append(s.unquoted, text...); len(s.unquoted) > MaxRecordBytes {
+		if s.unquoted = append(s.unquoted, text...); len(s.unquoted) > maxRecordBytes {
 			return nil, s.tooLong()
 		}
 		switch {
