@@ -2,7 +2,7 @@
 # Together the openings are too large for one replica's cache, and fit when each replica keeps its own share.
 #
 #   harness factorial routing.yaml
-#   harness factorial routing.yaml --set workload=null --trace conversation_trace.jsonl \
+#   harness factorial routing.yaml --set 'workload={trace: conversation_trace.jsonl}' \
 #     --set warmup=400 --set 'factors.fleet.staleness_s=[0, 0.05]'      on the Mooncake trace
 name: routing
 seed: 1

@@ -42,6 +42,7 @@ type bill struct {
 	gpuHours, cost, joules float64
 	tokens, output         float64 // of the requests that finished; tokens includes the prompts
 	dropped, rejected      float64
+	tenants                float64 // of a pool
 }
 
 func (b *bill) charge(other bill, share float64) {
@@ -91,13 +92,18 @@ func (s *Simulator) measure() {
 
 	tenants := s.tenantBills(from, to)
 	for i, b := range tenants {
-		pools[s.byTenant[i].index].tokens += b.tokens
+		own := &pools[s.byTenant[i].index]
+		own.tokens, own.tenants = own.tokens+b.tokens, own.tenants+1
 		total.output, total.dropped, total.rejected = total.output+b.output, total.dropped+b.dropped, total.rejected+b.rejected
 	}
 	total.put(func(metric string, value float64) { values[metric] = value })
 	for i, tenant := range names {
 		own := pools[s.byTenant[i].index]
-		tenants[i].charge(own, tenants[i].tokens/own.tokens)
+		share := 1 / own.tenants
+		if own.tokens > 0 {
+			share = tenants[i].tokens / own.tokens
+		}
+		tenants[i].charge(own, share)
 		tenants[i].put(func(metric string, value float64) { values[sim.TenantMetric(metric, tenant.Name)] = value })
 	}
 	if s.fleet.attainment > 0 && s.run.Wants("time_outside_slo") {

@@ -27,6 +27,7 @@ type scaler struct {
 	changes     []resize
 }
 
+// A resize is one change of a pool's size.
 type resize struct {
 	at       float64
 	from, to int
