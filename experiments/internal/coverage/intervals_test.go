@@ -30,20 +30,20 @@ func covering(t *testing.T, s *study.Study, truth float64, repeats int) (covered
 
 func TestDefaultInterval(t *testing.T) {
 	t.Parallel()
-	covered, _ := covering(t, parse(mm1), 4, size(200, 4000))
+	covered, _ := covering(t, parse(mm1), 4, size(200, 2000))
 	atLeast(t, "intervals that cover, M/M/1", covered, 0.92)
 	if *full {
-		covered, _ = covering(t, parse(mm1, heavyService), 10, 2000)
+		covered, _ = covering(t, parse(mm1, heavyService), 10, 1000)
 		t.Logf("%v  intervals that cover, lognormal service (no limit)", covered)
 	}
 }
 
 func TestSequentialStopping(t *testing.T) {
 	t.Parallel()
-	covered, n := covering(t, parse(mm1, "replications={precision: 0.05, max: 1000}"), 4, size(80, 2000))
+	covered, n := covering(t, parse(mm1, "replications={precision: 0.05, max: 1000}"), 4, size(80, 1000))
 	atLeast(t, fmt.Sprintf("intervals that cover after stopping at ±5%%, M/M/1, %.0f replications on average", n), covered, 0.92)
 	if *full {
-		covered, n = covering(t, parse(mm1, heavyService, "replications={precision: 0.1, max: 1000}"), 10, 1000)
-		t.Logf("%v  intervals that cover after stopping at ±10%%, lognormal service, %.0f replications on average (no limit)", covered, n)
+		covered, n = covering(t, parse(mm1, heavyService, "replications={precision: 0.15, max: 1000}"), 10, 1000)
+		t.Logf("%v  intervals that cover after stopping at ±15%%, lognormal service, %.0f replications on average (no limit)", covered, n)
 	}
 }

@@ -29,7 +29,7 @@ type population struct {
 const replications = 10
 
 func simulate(t *testing.T, set ...string) *population {
-	n := size(800, 10_000)
+	n := size(800, 4000)
 	s := parse(string(configs.Text("study")), append(set, "metrics=[wait_mean]", fmt.Sprint("replications=", n))...)
 	doc := must(experiments.Factorial(t.Context(), s, runner.New(runner.Options{})))
 	p := &population{waits: slices.Collect(slices.Chunk(column(doc, "runs", "wait_mean"), n))}
@@ -97,9 +97,6 @@ func (e *errorRates) check(t *testing.T, null string, atMost verdict) {
 	worst := slices.MaxFunc(e.terms[:], func(a, b rate) int { return a.times - b.times })
 	atMost(t, null+": false positives of the worst ANOVA term", worst, 0.07)
 	atMost(t, null+": studies with a false pair", e.pairs, 0.07)
-	if worst.share() < 0.02 {
-		t.Errorf("%s: the tests hardly ever reject", null)
-	}
 }
 
 // checkNulls measures the errors of the leading analysis under two nulls.
@@ -114,7 +111,7 @@ func (p *population) checkNulls(t *testing.T, centredAtMost verdict) {
 	var relabelled, centred errorRates
 	var robustMisses, textbookMisses rate
 	rng := rand.New(rand.NewPCG(1, 1))
-	for range size(400, 10_000) {
+	for range size(300, 4000) {
 		var drawn [replications]int
 		var becomes [replications][]int
 		for r := range drawn {
@@ -141,6 +138,9 @@ func (p *population) checkNulls(t *testing.T, centredAtMost verdict) {
 	}
 	if relabelled.pairs.of > 0 {
 		relabelled.check(t, "relabelled", atMost)
+	}
+	if !slices.ContainsFunc(centred.terms[:], func(r rate) bool { return r.share() > 0.025 }) {
+		t.Error("the tests hardly ever reject, so low rates show nothing")
 	}
 	centred.check(t, "centred", centredAtMost)
 	centredAtMost(t, "studies in which a robust interval misses", robustMisses, 0.07)

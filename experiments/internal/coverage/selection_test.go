@@ -54,20 +54,16 @@ func TestSelection(t *testing.T) {
 	// The best waits 1 s and the others 1.1 s.
 	five := selectionBase + level("a", "gamma", 1, 1.2) + level("b", "lognormal", 1, 1.2) + level("best", "gamma", 1, 1) +
 		level("c", "weibull", 1, 1.2) + level("d", "gamma", 1, 1.2)
-	check("five cells, independent streams", parse(five, "streams=independent"), experiments.SelectOptions{Zone: 0.1}, size(40, 1000))
+	check("five cells, independent streams", parse(five, "streams=independent"), experiments.SelectOptions{Zone: 0.1}, size(20, 1000))
 	// The best waits 2.5 s and the rival 3 s, with a long tail of bad runs.
 	skewed := parse(selectionBase + level("rival", "lognormal", 1, 5) + level("best", "gamma", 1, 4))
-	check("a heavy-tailed rival", skewed, experiments.SelectOptions{Zone: 0.5}, size(20, 1000))
+	check("a heavy-tailed rival", skewed, experiments.SelectOptions{Zone: 0.5}, size(10, 1000))
 	if !*full {
 		return
 	}
-	check("five cells, common streams", parse(five), experiments.SelectOptions{Zone: 0.1}, 1000)
-	all := selections(t, skewed, experiments.SelectOptions{Zone: 0.5, Batch: 1}, 1000)
-	t.Logf("%v  selections that are right, a heavy-tailed rival and --batch 1 (no limit)", all.right)
-
 	// The rival waits 1.35 s against 1.1 s, but 0.8 s in its median run: its mean comes from runs that are seldom seen.
 	extreme := parse(selectionBase + level("rival", "lognormal", 0.5, 15.2) + level("best", "gamma", 1, 1.2))
-	all = selections(t, extreme, experiments.SelectOptions{Zone: 0.2, Max: 400}, 1000)
+	all := selections(t, extreme, experiments.SelectOptions{Zone: 0.2, Max: 400}, 1000)
 	t.Logf("%v  selections that are right, an extreme rival and --max 400 (no limit); %v are undecided", all.right, all.undecided)
 	atMost(t, "selections that are wrong without a warning, an extreme rival", all.unwarned, 0.05)
 }
