@@ -63,7 +63,7 @@ func (d *design) describeStopping(doc *report.Document, samples []runner.Sample,
 	if reached > rule.Precision {
 		doc.Warnings = append(doc.Warnings, stats.Warning{
 			Code: "precision-not-reached", Detail: text,
-			Remedy: fmt.Sprintf("raise replications.max to about %.0f", math.Ceil(float64(n)*math.Pow(reached/rule.Precision, 2))),
+			Remedy: fmt.Sprintf("raise replications.max to about %.0f", math.Ceil(float64(n)*reached*reached/(rule.Precision*rule.Precision))),
 		})
 	}
 }
