@@ -24,6 +24,7 @@ factors:
     v1: {engine.scheduler: vllm-v1}
   flags:
     default: {engine.version: 0.8.4}   # V0: 256 requests, 2,048 tokens, no prefix cache. V1: 1,024, 8,192 and the cache
+    reported: {engine.max_num_batched_tokens: 8192}   # the one flag that the users set
     matched: {engine.max_num_seqs: 256, engine.max_num_batched_tokens: 8192, engine.enable_prefix_caching: false}
   prompts:
     chat: {workload.trace: builtin:sharegpt, workload.lengths: empirical, workload.arrivals.rate: 28}

@@ -58,7 +58,9 @@ func (r *singleRun) benchSummary(values spanValues) *benchserve.Summary {
 		Label: r.study.Config.Name, Duration: nan, PeakTokensPerSecond: nan, PeakConcurrency: nan,
 		Metadata: []benchserve.Pair{{Key: "format_version", Value: 1}, {Key: "seed", Value: *r.cell.Config.Seed}},
 	}
-	s.Model = r.modelName()
+	if e := r.onlyEngine(); e != nil {
+		s.Model = e.Latency().Name
+	}
 	r.configuredLoad(s)
 	w, out, limits := r.run.Workload, r.out, r.run.Limits
 	first, last := out.Arrival[r.run.Warmup], math.Inf(-1)

@@ -32,17 +32,17 @@ func observed(system sim.System, observer func(replica int) engine.Observer) sim
 	return nil
 }
 
-// modelName returns the language model that is served, or "" if there are several or it has no name.
-func (r *singleRun) modelName() string {
+// onlyEngine returns the engine of every replica, or nil if there are several.
+func (r *singleRun) onlyEngine() *engine.Engine {
 	switch s := r.cell.System.(type) {
 	case *engine.Engine:
-		return s.Latency().Name
+		return s
 	case *fleet.Fleet:
 		if pools := s.Pools(); len(pools) == 1 {
-			return pools[0].Engine.Latency().Name
+			return pools[0].Engine
 		}
 	}
-	return ""
+	return nil
 }
 
 // A watch is the leading requests of a run, to be played again step by step. No step depends on a later arrival, so

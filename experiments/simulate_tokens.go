@@ -8,12 +8,14 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/report"
+	"harness/stats"
 )
 
 // reportTokens fills the document of a token-level run.
 func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error {
 	values := r.spanValues()
 	summary := r.benchSummary(values)
+	r.describeEngine(doc)
 	w, err := r.newWatch(o)
 	if err != nil {
 		return err
@@ -68,6 +70,24 @@ func (r *singleRun) reportTokens(doc *report.Document, o SimulateOptions) error 
 		{Title: "Requests", Tables: []report.Table{r.requestsTable()}},
 	}
 	return r.reportFleet(doc)
+}
+
+// describeEngine gives the settings that a version, a GPU and a model filled in, for comparison with a server's log.
+func (r *singleRun) describeEngine(doc *report.Document) {
+	e := r.onlyEngine()
+	if e == nil {
+		return
+	}
+	s := e.Settings()
+	cache := fmt.Sprintf("%s of %s", count(s.NumGPUBlocks, "KV block"), count(s.BlockSize, "token"))
+	if slices.ContainsFunc(doc.Warnings, func(w stats.Warning) bool { return w.Code == "unlimited-kv-cache" }) {
+		cache = "an unlimited KV cache"
+	}
+	onOff := map[bool]string{true: "on", false: "off"}
+	doc.Notes = append(doc.Notes, fmt.Sprintf(
+		"The engine is %s with max_num_seqs %d, max_num_batched_tokens %d, max_model_len %d and %s. Prefix caching is %s, and asynchronous scheduling is %s.",
+		s.Scheduler, s.MaxNumSeqs, s.MaxNumBatchedTokens, s.MaxModelLen, cache, onOff[s.EnablePrefixCaching], onOff[s.AsyncScheduling]))
+	doc.Fields["engine"] = s
 }
 
 func (r *singleRun) phasesInWords(values spanValues) []string {

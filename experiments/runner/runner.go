@@ -17,7 +17,7 @@ import (
 
 // simulatorVersion is part of every run's key. Raise it with any change that alters a simulated number, so that no
 // journal passes off old runs as new. TestSimulatorVersion notices such changes.
-const simulatorVersion = 2
+const simulatorVersion = 3
 
 // Options configure a [Runner]. The zero value works on all cores and keeps no journal.
 type Options struct {

@@ -26,7 +26,8 @@ type Config struct {
 
 	BlockSize            int     `yaml:"block_size" min:"1" max:"4096" default:"16" doc:"Tokens in a block of the KV cache."`
 	NumGPUBlocks         int     `yaml:"num_gpu_blocks" min:"2" max:"1073741824" default:"from the GPU and the model" doc:"Blocks in the KV cache, the null block included."`
-	GPUMemoryUtilization float64 `yaml:"gpu_memory_utilization" above:"0" max:"1" default:"0.9" doc:"Share of GPU memory that the server may use; it sets the default of num_gpu_blocks."`
+	GPUMemoryUtilization float64 `yaml:"gpu_memory_utilization" above:"0" max:"1" default:"0.9, or a calibration's" doc:"Share of GPU memory that the server may use; it sets the default of num_gpu_blocks."`
+	NumPreallocateTokens *int    `yaml:"num_preallocate_tokens" min:"0" max:"4096" default:"0; 64 for 0.8.4" doc:"Tokens of spare blocks that vllm-v1 also takes, if they are free, whenever a request needs a block."`
 
 	EnableChunkedPrefill    *bool `yaml:"enable_chunked_prefill" default:"true" doc:"Let vllm-v1 split a prompt over steps. V0 does so under the name vllm-v0-chunked."`
 	EnablePrefixCaching     *bool `yaml:"enable_prefix_caching" default:"true; false for V0" doc:"Reuse the blocks of prompts that begin alike."`
@@ -54,6 +55,7 @@ type Settings struct {
 	BlockSize            int     `json:"block_size"`
 	NumGPUBlocks         int     `json:"num_gpu_blocks"`
 	GPUMemoryUtilization float64 `json:"gpu_memory_utilization"`
+	NumPreallocateTokens int     `json:"num_preallocate_tokens"`
 
 	EnableChunkedPrefill    bool `json:"enable_chunked_prefill"`
 	EnablePrefixCaching     bool `json:"enable_prefix_caching"`
@@ -87,6 +89,7 @@ func (c Config) checkBounds() error {
 		{"long_prefill_token_threshold", c.LongPrefillTokenThreshold, 1, int(settings.Unlimited)},
 		{"block_size", c.BlockSize, 1, largestBlock},
 		{"num_gpu_blocks", c.NumGPUBlocks, 2, mostBlocks},
+		{"num_preallocate_tokens", given(c.NumPreallocateTokens, 0), 0, largestBlock},
 		{"max_evictions_per_step", int(given(c.MaxEvictionsPerStep, 0)), 0, int(settings.Unlimited)},
 	} {
 		if b.value != 0 && b.value < b.least {
@@ -153,7 +156,7 @@ func (c Config) resolve(kind scheduler, model *latency.Model) (Settings, []stats
 		LongPrefillTokenThreshold: c.LongPrefillTokenThreshold,
 		BlockSize:                 cmp.Or(c.BlockSize, 16),
 		NumGPUBlocks:              c.NumGPUBlocks,
-		GPUMemoryUtilization:      cmp.Or(c.GPUMemoryUtilization, 0.9),
+		GPUMemoryUtilization:      cmp.Or(c.GPUMemoryUtilization, model.MemoryUtilization),
 		EnableChunkedPrefill:      given(c.EnableChunkedPrefill, kind.name != schedulerV0),
 		EnablePrefixCaching:       given(c.EnablePrefixCaching, !kind.v0),
 		SchedulerReserveFullISL:   given(c.SchedulerReserveFullISL, kind.name == schedulerV1 && version != versionV0),
@@ -163,9 +166,20 @@ func (c Config) resolve(kind scheduler, model *latency.Model) (Settings, []stats
 	if c.SJFBy == "" && c.PredictionError != nil {
 		s.SJFBy = "output"
 	}
+	if kind.name == schedulerV1 && version == versionV0 {
+		s.NumPreallocateTokens = 64
+	}
+	s.NumPreallocateTokens = given(c.NumPreallocateTokens, s.NumPreallocateTokens)
 	warnings := s.dropUnsupported(kind)
 
 	seqs, tokens := 256, 2048
+	if version != "" && !kind.v0 && model.Hardware.GPU == "" && min(c.MaxNumSeqs, c.MaxNumBatchedTokens) == 0 {
+		warnings = append(warnings, stats.Warning{
+			Code:   "assumed-defaults",
+			Detail: "the defaults of vLLM " + version + " depend on the GPU, which is unknown, so those for a small one are used",
+			Remedy: "set engine.max_num_seqs and engine.max_num_batched_tokens, or name the GPU in engine.latency",
+		})
+	}
 	if !kind.v0 && hasLargeDefaults(version, model.Hardware) {
 		seqs, tokens = 1024, 8192
 	}
@@ -180,21 +194,28 @@ func (c Config) resolve(kind scheduler, model *latency.Model) (Settings, []stats
 			s.MaxNumBatchedTokens, kind.name, s.BlockSize)
 	}
 
-	if s.NumGPUBlocks == 0 {
-		blocks, err := model.Blocks(s.BlockSize, s.GPUMemoryUtilization)
-		if err != nil {
-			return s, nil, settings.Under("latency", err)
-		}
-		if s.NumGPUBlocks = min(blocks, mostBlocks); blocks == 0 {
-			s.NumGPUBlocks = mostBlocks
-			warnings = append(warnings, stats.Warning{
-				Code:   "unlimited-kv-cache",
-				Detail: "the size of the KV cache is unknown, so memory is taken to be unlimited",
-				Remedy: "set engine.num_gpu_blocks, or name a GPU and a model in engine.latency",
-			})
-		}
+	doubts, err := s.sizeCache(model)
+	return s, append(warnings, doubts...), err
+}
+
+// sizeCache works out the number of blocks, unless it was given.
+func (s *Settings) sizeCache(model *latency.Model) ([]stats.Warning, error) {
+	if s.NumGPUBlocks > 0 {
+		return nil, nil
 	}
-	return s, warnings, nil
+	blocks, err := model.Blocks(s.BlockSize, s.GPUMemoryUtilization)
+	if err != nil {
+		return nil, settings.Under("latency", err)
+	}
+	if s.NumGPUBlocks = min(blocks, mostBlocks); blocks > 0 {
+		return nil, nil
+	}
+	s.NumGPUBlocks = mostBlocks
+	return []stats.Warning{{
+		Code:   "unlimited-kv-cache",
+		Detail: "the size of the KV cache is unknown, so memory is taken to be unlimited",
+		Remedy: "set engine.num_gpu_blocks, or name a GPU and a model in engine.latency",
+	}}, nil
 }
 
 // dropUnsupported turns off what a scheduler lacks. That is no error, so that a study can cross schedulers with any
@@ -214,6 +235,10 @@ func (s *Settings) dropUnsupported(kind scheduler) (warnings []stats.Warning) {
 	if kind.name != schedulerV1 && s.SchedulerReserveFullISL {
 		s.SchedulerReserveFullISL = false
 		ignore("scheduler_reserve_full_isl")
+	}
+	if kind.name != schedulerV1 && s.NumPreallocateTokens > 0 {
+		s.NumPreallocateTokens = 0
+		ignore("num_preallocate_tokens")
 	}
 	if kind.v0 && s.AsyncScheduling {
 		s.AsyncScheduling = false

@@ -7,8 +7,8 @@ import "slices"
 type cruise struct {
 	last    heap  // by the batch of the last token
 	context int64 // computed tokens
-	due     []int // due[b mod block size] of them need a new block in batch b+1
-	phase   int   // batches composed, mod block size
+	due     []int // they take due[b mod period] blocks in batch b+1
+	phase   int   // batches composed, mod period
 	groups  []group
 }
 
@@ -39,10 +39,10 @@ func (c *cruise) count(s *sequence, change int) {
 func (r *Replica) join(s *sequence) {
 	c := &r.cruise
 	s.place, s.due = cruising, c.phase+s.blocks*r.blockSize-s.computed
-	if s.due >= r.blockSize {
-		s.due -= r.blockSize
+	if s.due >= r.period {
+		s.due -= r.period
 	}
-	c.due[s.due]++
+	c.due[s.due] += 1 + r.spareBlocks
 	c.context += int64(s.computed)
 	c.count(s, 1)
 	c.last.push(float64(r.composed+int64(s.Input+s.Output-s.known)), s)
@@ -52,7 +52,7 @@ func (r *Replica) join(s *sequence) {
 func (r *Replica) leave(s *sequence) {
 	c := &r.cruise
 	r.catchUp(s)
-	c.due[s.due]--
+	c.due[s.due] -= 1 + r.spareBlocks
 	c.context -= int64(s.computed)
 	c.count(s, -1)
 	c.last.remove(s)
@@ -65,7 +65,8 @@ func (r *Replica) catchUp(s *sequence) {
 		return
 	}
 	s.known, s.computed = s.known+tokens, s.computed+tokens
-	s.blocks, s.keyed = r.blocksFor(s.computed), s.computed
+	allocations := int(uint32(s.computed-s.blocks*r.blockSize+r.period-1) / uint32(r.period))
+	s.blocks, s.keyed = s.blocks+allocations*(1+r.spareBlocks), s.computed
 	if r.overlapped {
 		s.keyed-- // the token that it ran was still a placeholder
 	}

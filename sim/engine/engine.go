@@ -38,6 +38,8 @@ type rules struct {
 	blockSize          int
 	blocks             int // usable
 	watermark          int // blocks that an admission must leave free
+	spareBlocks        int // taken beyond those that a request lacks, if they are free
+	period             int // steps in which a decode uses up one block and its spares
 
 	v0, async, caching, chunked, reserve bool
 	wholeBlocks                          bool // a prompt's share of the budget is rounded down to blocks
@@ -80,6 +82,8 @@ func New(c Config, env Environment) (*Engine, error) {
 		wholeBlocks:     kind.name == schedulerV0Chunked && s.EnablePrefixCaching,
 		evictByPriority: kind.name == schedulerV1 && s.Policy == policyPriority,
 	}
+	e.rules.spareBlocks = e.rules.blocksFor(s.NumPreallocateTokens)
+	e.rules.period = (1 + e.rules.spareBlocks) * s.BlockSize
 	if kind.v0 { // it has no null block
 		e.rules.blocks, e.rules.watermark = s.NumGPUBlocks, s.NumGPUBlocks/100
 	}

@@ -38,6 +38,7 @@ func TestDefaultsByVersionAndGPU(t *testing.T) {
 		k := llamaOnH100()
 		k.Scheduler, k.Version, k.Latency.GPU.Name, k.EnablePrefixCaching = c.scheduler, c.version, c.gpu, nil
 		s := newEngine(t, k).Settings()
+		same(t, "spare blocks", s.NumPreallocateTokens == 64, c.scheduler == "" && c.version == "0.8.4")
 		same(t, c.scheduler+" "+c.version+" on "+c.gpu,
 			defaults{s.MaxNumSeqs, s.MaxNumBatchedTokens, s.EnablePrefixCaching, s.SchedulerReserveFullISL, s.AsyncScheduling}, c.want)
 	}
@@ -83,6 +84,21 @@ func TestWarnsOfWhatItAssumesOrIgnores(t *testing.T) {
 		codes = append(codes, w.Code)
 	}
 	same(t, "warnings", codes, []string{"ignored-setting", "unlimited-kv-cache"})
+	same(t, "a version without a GPU", newEngine(t, engine.Config{Version: "0.19", Latency: constant(1)}).Traits().Warnings[0].Code, "assumed-defaults")
+}
+
+func TestCalibrationGivesTheMeasuredCache(t *testing.T) {
+	read := func(string) ([]byte, error) {
+		return []byte("{format_version: 1, coefficients: {step_s: 1}, hardware: {gpu: rtx4090, model: llama-3.1-8b}, kv_cache_tokens: 16000, gpu_memory_utilization: 0.8}"), nil
+	}
+	// A tenth of 24,564 MiB holds 1,228 more blocks of 2 MiB.
+	for utilization, want := range map[float64]int{0: 1000, 0.8: 1000, 0.9: 2228} {
+		e, err := engine.New(engine.Config{GPUMemoryUtilization: utilization, Latency: latency.Config{File: "f"}}, engine.Environment{ReadFile: read})
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, "blocks", e.Settings().NumGPUBlocks, want)
+	}
 }
 
 func TestRejectsOnlyWhatCanNeverFit(t *testing.T) {

@@ -23,7 +23,7 @@ func (r *Replica) NextEnd() float64 {
 	}
 	k, tokens := min(int64(c.last[0].key)-r.composed, longestJump), int64(0)
 	allow := func(s *sequence) {
-		k, tokens = min(k, int64(s.Input+s.Output-s.known)), tokens+int64(s.Input+s.Output+r.blockSize)
+		k, tokens = min(k, int64(s.Input+s.Output-s.known)), tokens+int64(s.Input+s.Output+r.period)
 	}
 	for s := r.incoming.head; s != nil; s = s.next {
 		allow(s)
@@ -31,9 +31,8 @@ func (r *Replica) NextEnd() float64 {
 	for _, s := range r.active {
 		allow(s)
 	}
-	size := int64(r.blockSize)
 	steps := series{r.timer.ticks(n, 0, c.context+int64(n), 0), r.timer.context * int64(n)}
-	if tokens+(k+size)*int64(n) > int64(r.pool.Free())*size || !r.summable(steps) {
+	if tokens+(k+int64(r.period))*int64(n) > int64(r.pool.Free())*int64(r.blockSize) || !r.summable(steps) {
 		return r.NextEvent()
 	}
 	if end := r.moment(r.lastEnd + steps.sum(k)); end > r.at {

@@ -55,9 +55,10 @@ func (r *Replica) quietSteps() (k int64, steps series) {
 	if !r.summable(steps) {
 		return 0, steps
 	}
-	// Each request takes one block in every blockSize steps.
-	if free, size := r.pool.Free(), r.blockSize; int64(free)*int64(size) < (k+int64(size))*int64(n) {
-		fit, left := free/n*size, free%n
+	// Each request takes one block and its spares in every period.
+	if free, size := r.pool.Free(), r.period; int64(free)*int64(r.blockSize) < (k+int64(size))*int64(n) {
+		demand := n * (1 + r.spareBlocks)
+		fit, left := free/demand*size, free%demand
 		for phase := c.phase; c.due[phase] <= left; fit++ {
 			left -= c.due[phase]
 			if phase++; phase == size {
@@ -105,7 +106,7 @@ func (r *Replica) jump(limit float64) bool {
 	n := int64(c.len())
 	if lag > 0 {
 		r.pool.Take(c.due[c.phase])
-		if c.phase++; c.phase == r.blockSize {
+		if c.phase++; c.phase == r.period {
 			c.phase = 0
 		}
 		b := r.batch(r.composed)
@@ -133,7 +134,7 @@ func (r *Replica) jump(limit float64) bool {
 // to the integrals. With u(j) blocks in use during step j, the area is first·Σu(j) + growth·Σj·u(j).
 func (r *Replica) allocateAlong(steps series, k int64) {
 	c := &r.cruise
-	n, size := int64(c.len()), int64(r.blockSize)
+	n, size := int64(c.len()*(1+r.spareBlocks)), int64(r.period)
 	before := int64(r.blocks - r.pool.Free())
 	used, phase := before, c.phase
 	var plain, weighted int64
@@ -162,7 +163,7 @@ func (r *Replica) allocateAlong(steps series, k int64) {
 	if r.measuring {
 		a := r.areas
 		a.busy.add(steps.sum(k), 1)
-		a.running.add(steps.sum(k), n)
+		a.running.add(steps.sum(k), int64(c.len()))
 		a.blocks.add(steps.first, plain)
 		a.blocks.add(steps.growth, weighted)
 	}

@@ -81,7 +81,9 @@ func (p *plain) serve() {
 }
 
 func (p *plain) grant(q *plainRequest, tokens, blocks int) {
-	p.pool.take(q, blocks)
+	if blocks > 0 {
+		p.pool.take(q, min(blocks+p.pool.blocksFor(p.NumPreallocateTokens), len(p.pool.free)))
+	}
 	p.publish(q, min(q.computed+tokens, q.known()))
 	p.batch.grants = append(p.batch.grants, plainGrant{plainRequest: q, tokens: tokens})
 	p.budget -= tokens

@@ -31,7 +31,7 @@ func drawCase(t *rapid.T) (*engine.Engine, sim.Run) {
 		BlockSize: size, NumGPUBlocks: 2 + oneOf(r, 60, 100, 150, 300, 900)/size, LongPrefillTokenThreshold: oneOf(r, 0, 0, 0, 1, 7),
 		EnablePrefixCaching: new(r.IntN(4) > 0), SchedulerReserveFullISL: new(r.IntN(2) > 0),
 		AsyncScheduling: new(r.IntN(3) > 0), EnableChunkedPrefill: new(r.IntN(6) > 0),
-		MaxEvictionsPerStep: new(oneOf(r, 0, 1, 3, settings.Unlimited)),
+		MaxEvictionsPerStep: new(oneOf(r, 0, 1, 3, settings.Unlimited)), NumPreallocateTokens: new(oneOf(r, 0, 0, 0, 1, 9)),
 		Latency: oneOf(r, constant(0.25), latency.Config{Coefficients: latency.Coefficients{
 			Step: 0x1p-4, Token: 0x1p-9, Knee: 6, TokenPastKnee: 0x1p-7, PrefillToken: 0x1p-10, Context: 0x1p-12, Attention: 0x1p-14,
 			MixedContext: 0x1p-11, ColdStart: 0x1p-3,

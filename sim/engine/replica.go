@@ -78,7 +78,7 @@ func (r *Replica) reset(e *Engine, o ReplicaOptions) {
 	*r = Replica{
 		rules: e.rules, observer: o.Observer, predictor: newPredictor(e.settings.PredictionError, o.Streams),
 		at: math.Inf(-1), pool: r.pool, spare: r.spare, serial: r.serial,
-		cruise:  cruise{last: r.cruise.last[:0], due: make([]int, e.rules.blockSize)},
+		cruise:  cruise{last: r.cruise.last[:0], due: make([]int, e.rules.period)},
 		waiting: waitingQueue{ranked: r.waiting.ranked[:0]},
 	}
 	r.pool.Reset(r.blocks)

@@ -64,6 +64,11 @@ func (r *rules) lacks(s *sequence, grant int) int {
 	return max(r.blocksFor(s.computed+grant)-s.blocks, 0)
 }
 
+// withSpares returns what is taken for a request that lacks so many blocks, as long as that many are free.
+func (r *rules) withSpares(blocks int) int {
+	return blocks + min(blocks, 1)*r.spareBlocks
+}
+
 // serveRunning grants tokens to the running requests. When the budget covers all but the last of them, and victims
 // come from the tail, walking them in order comes to the same as evicting until their total demand fits.
 func (r *Replica) serveRunning() {
@@ -75,12 +80,12 @@ func (r *Replica) serveRunning() {
 				r.serveInOrder()
 				return
 			}
-			budget, demand = budget-s.grant, demand+r.lacks(s, s.grant)
+			budget, demand = budget-s.grant, demand+r.withSpares(r.lacks(s, s.grant))
 		}
 		if demand <= r.pool.Free() {
 			break
 		}
-		if r.evictByPriority {
+		if r.evictByPriority || r.spareBlocks > 0 { // nobody is evicted for a spare block
 			r.serveInOrder()
 			return
 		}
@@ -141,6 +146,9 @@ func (r *Replica) victim() *sequence {
 
 // give puts tokens of a request in the batch, takes blocks for them, and publishes the shared blocks that they fill.
 func (r *Replica) give(s *sequence, tokens, blocks int) {
+	if r.spareBlocks > 0 {
+		blocks = min(r.withSpares(blocks), r.pool.Free())
+	}
 	r.pool.Take(blocks)
 	s.grant, s.blocks, s.keyed = tokens, s.blocks+blocks, s.computed+tokens
 	if s.lastBatch > r.applied {

@@ -98,7 +98,7 @@ func (r *Replica) launch() {
 	r.lastEnd = b.end
 
 	c.context += int64(c.len())
-	if c.phase++; c.phase == r.blockSize {
+	if c.phase++; c.phase == r.period {
 		c.phase = 0
 	}
 	r.tally.cruised(c.groups, length, 0, 1)

@@ -121,6 +121,10 @@ func TestWorkedExamplesOfOtherSchedulers(t *testing.T) {
 			batches: "A4* / A1* B4 / A1! B4 / B2* / B1!"},
 		{name: "chunked V0 admits after a preemption", config: engine.Config{Scheduler: "vllm-v0-chunked", NumGPUBlocks: 4},
 			requests: []engine.Request{request(0, 7, 3), request(0, 7, 3), request(1, 2, 1)}, batches: "A7* B7* / A1* B1* / A1! C2! / B9!"},
+		// B gets the one spare block that is left, so C waits. A's two spares last until its thirteenth token.
+		{name: "spare blocks", config: engine.Config{NumGPUBlocks: 6, NumPreallocateTokens: new(8)},
+			requests: []engine.Request{request(0, 4, 3), request(0, 4, 2), request(0, 4, 2)},
+			batches:  "A4* B4* / A1* B1! / A1! C4* / C1!", blocks: []int{5, 3, 2, 0}},
 		{name: "V1 without chunks", config: engine.Config{NumGPUBlocks: 20, MaxNumBatchedTokens: 10, EnableChunkedPrefill: new(false)},
 			requests: late, batches: "A4* / A1* / A1! / B10* / B1!"},
 		{name: "bulk eviction clears out the decodes", config: engine.Config{Scheduler: "bulk-evict", NumGPUBlocks: 5}, requests: full,

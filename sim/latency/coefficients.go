@@ -16,18 +16,18 @@ import (
 // P = Σ chunk·(tokens before the chunk + chunk/2) over its prefills. Being linear in C is what lets the engine jump
 // over a stretch of decodes as an arithmetic series.
 type Coefficients struct {
-	Step          float64 `yaml:"step_s" min:"0" doc:"Seconds that every step takes. Alone, it gives a constant step time."`
-	Token         float64 `yaml:"token_s" min:"0" doc:"Seconds per token of the batch, up to the knee."`
-	Knee          int     `yaml:"knee_tokens" min:"0" default:"no knee" doc:"Batch size in tokens at which compute takes over from memory traffic."`
-	TokenPastKnee float64 `yaml:"token_past_knee_s" min:"0" doc:"Seconds per token of the batch beyond the knee."`
-	PrefillToken  float64 `yaml:"prefill_token_s" min:"0" doc:"Further seconds per prefill token."`
-	Context       float64 `yaml:"context_s" min:"0" doc:"Seconds per context token of the batch's decodes."`
-	MixedContext  float64 `yaml:"mixed_context_s" min:"0" doc:"Further seconds per context token of the decodes, in a step that also holds a prefill."`
-	Attention     float64 `yaml:"attention_s" min:"0" doc:"Seconds per pair of a prefill token and a token before it."`
+	Step          float64 `yaml:"step_s" min:"0" replaces:"file,preset,model" doc:"Seconds that every step takes. Alone, it gives a constant step time."`
+	Token         float64 `yaml:"token_s" min:"0" replaces:"file,preset,model" doc:"Seconds per token of the batch, up to the knee."`
+	Knee          int     `yaml:"knee_tokens" min:"0" replaces:"file,preset,model" default:"no knee" doc:"Batch size in tokens at which compute takes over from memory traffic."`
+	TokenPastKnee float64 `yaml:"token_past_knee_s" min:"0" replaces:"file,preset,model" doc:"Seconds per token of the batch beyond the knee."`
+	PrefillToken  float64 `yaml:"prefill_token_s" min:"0" replaces:"file,preset,model" doc:"Further seconds per prefill token."`
+	Context       float64 `yaml:"context_s" min:"0" replaces:"file,preset,model" doc:"Seconds per context token of the batch's decodes."`
+	MixedContext  float64 `yaml:"mixed_context_s" min:"0" replaces:"file,preset,model" doc:"Further seconds per context token of the decodes, in a step that also holds a prefill."`
+	Attention     float64 `yaml:"attention_s" min:"0" replaces:"file,preset,model" doc:"Seconds per pair of a prefill token and a token before it."`
 
-	ColdStart float64 `yaml:"cold_start_s" min:"0" doc:"Further seconds for a replica's first step."`
-	Intake    float64 `yaml:"intake_s" min:"0" doc:"Seconds from a request's arrival until the scheduler can see it."`
-	Delivery  float64 `yaml:"delivery_s" min:"0" doc:"Seconds from the end of a step until the client has its tokens."`
+	ColdStart float64 `yaml:"cold_start_s" min:"0" replaces:"file,preset,model" doc:"Further seconds for a replica's first step."`
+	Intake    float64 `yaml:"intake_s" min:"0" replaces:"file,preset,model" doc:"Seconds from a request's arrival until the scheduler can see it."`
+	Delivery  float64 `yaml:"delivery_s" min:"0" replaces:"file,preset,model" doc:"Seconds from the end of a step until the client has its tokens."`
 }
 
 // A Batch is what the time of a step depends on.

@@ -31,7 +31,8 @@ type hubConfig struct {
 	LocalExperts  uint16 `json:"num_local_experts"`
 	RoutedExperts uint16 `json:"n_routed_experts"`
 	ActiveExperts uint16 `json:"num_experts_per_tok"`
-	Tied          bool   `json:"tie_word_embeddings"`
+	Activation    string `json:"hidden_act"`
+	Tied          *bool  `json:"tie_word_embeddings"`
 	MaxContext    uint32 `json:"max_position_embeddings"`
 	LatentRank    uint32 `json:"kv_lora_rank"`
 	SharedExperts uint32 `json:"n_shared_experts"`
@@ -65,7 +66,7 @@ func parseHubConfig(path string, data []byte) (*hubConfig, error) {
 		return nil, &settings.Error{Where: fmt.Sprintf("%s:%d", path, line), Problem: problem + "; give the config.json from the model's repository"}
 	}
 	if text := c.Text; text != nil && c.Layers == 0 {
-		text.Quantization, text.Tied = cmp.Or(text.Quantization, c.Quantization), text.Tied || c.Tied
+		text.Quantization, text.Tied = cmp.Or(text.Quantization, c.Quantization), cmp.Or(text.Tied, c.Tied)
 		c = *text
 	}
 	refuse := func(problem string) error { return &settings.Error{Where: path, Problem: problem} }
@@ -86,13 +87,23 @@ func (c *hubConfig) architecture(path string) Architecture {
 	a := Architecture{
 		Name: cmp.Or(c.Type, filepath.Base(path)), Layers: int(c.Layers), Hidden: int(c.Hidden), Heads: int(c.Heads),
 		KVHeads: int(c.KVHeads), HeadDim: int(c.HeadDim), Intermediate: int(c.Intermediate), Vocabulary: int(c.Vocabulary),
-		Experts: int(cmp.Or(c.Experts, c.LocalExperts, c.RoutedExperts)), TiedEmbeddings: c.Tied, MaxContext: int(c.MaxContext),
+		Experts: int(cmp.Or(c.Experts, c.LocalExperts, c.RoutedExperts)), TiedEmbeddings: c.tied(), MaxContext: int(c.MaxContext),
 	}
 	if a.Experts > 0 {
 		a.Intermediate, a.ActiveExperts = int(cmp.Or(c.ExpertWidth, c.Intermediate)), int(c.ActiveExperts)
 	}
 	return a
 }
+
+// tied reports whether the embeddings are one matrix. The files of Gemma and Command R leave that to their defaults.
+func (c *hubConfig) tied() bool {
+	if c.Tied != nil {
+		return *c.Tied
+	}
+	return c.gemma() || strings.HasPrefix(c.Type, "cohere")
+}
+
+func (c *hubConfig) gemma() bool { return strings.HasPrefix(c.Type, "gemma") }
 
 // precision returns the precision of the stored weights, or "" if their quantisation is not recognised.
 func (c *hubConfig) precision() string {
@@ -128,6 +139,9 @@ func (c *hubConfig) doubts() []stats.Warning {
 	}
 	if c.SlidingWindow > 0 && c.SlidingWindow < c.MaxContext && (c.UseWindow == nil || *c.UseWindow) {
 		note("the model's sliding window is treated as full attention, which overstates the cost of long contexts")
+	}
+	if !slices.Contains([]string{"", "silu", "swish"}, c.Activation) && !c.gemma() {
+		note("the model's hidden_act suggests an MLP without a gate; it is counted as gated, which overstates its weights and step times")
 	}
 	if c.SharedExperts+c.SharedWidth > 0 {
 		note("the model's shared experts are left out, which understates its weights and step times")

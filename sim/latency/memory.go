@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	gib         = 1 << 30
-	reservedGiB = 1.5
+	gib               = 1 << 30
+	reservedGiB       = 1.5
+	memoryUtilization = 0.9
 )
 
 // memory is the budget of one GPU, in bytes.
@@ -60,21 +61,25 @@ func (m *memory) refusal(utilization, left float64) error {
 // A calibration's measured pool sets the reserve.
 // Without a GPU and a language model it is the pool of the calibrated server, or else 0, which means unknown.
 // The error for a model that leaves no room gives the sums.
-func (m *Model) Blocks(blockSize int, memoryUtilization float64) (int, error) {
-	if blockSize < 1 || !(memoryUtilization > 0 && memoryUtilization <= 1) {
+func (m *Model) Blocks(blockSize int, utilization float64) (int, error) {
+	if blockSize < 1 || !(utilization > 0 && utilization <= 1) {
 		return 0, settings.Errorf("", "a block size of %d and a memory utilisation of %g give no KV pool; the first must be 1 or more, the second above 0 and at most 1",
-			blockSize, memoryUtilization)
+			blockSize, utilization)
 	}
 	if m.memory == nil {
+		if m.measuredPool > 0 && utilization != m.MemoryUtilization {
+			return 0, settings.Errorf("", "the calibration has the KV cache at a gpu_memory_utilization of %g, and to resize it needs the GPU and the model; "+
+				"name them here, or set num_gpu_blocks instead", m.MemoryUtilization)
+		}
 		return m.measuredPool / blockSize, nil
 	}
-	left, err := m.memory.free(memoryUtilization)
+	left, err := m.memory.free(utilization)
 	if err != nil {
 		return 0, err
 	}
 	blocks := left / (m.memory.perToken * float64(blockSize))
 	if blocks < 2 {
-		return 0, m.memory.refusal(memoryUtilization, left)
+		return 0, m.memory.refusal(utilization, left)
 	}
 	return int(min(blocks, math.MaxInt32)), nil
 }

@@ -31,6 +31,8 @@ type Model struct {
 	Covered    *Range          // what its calibration saw; nil when it has none
 	Warnings   []stats.Warning // doubts about every result that it gives
 
+	MemoryUtilization float64 // of the calibrated server, or else vLLM's default
+
 	memory       *memory // nil unless both the GPU and the language model are known
 	measuredPool int     // tokens of KV cache on the calibrated server
 }
@@ -66,7 +68,7 @@ func Resolve(c Config, readFile func(path string) ([]byte, error)) (*Model, erro
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Name: d.Model.Name, MaxContext: d.Model.MaxContext, Hardware: d.hardware()}
+	m := &Model{Name: d.Model.Name, MaxContext: d.Model.MaxContext, Hardware: d.hardware(), MemoryUtilization: memoryUtilization}
 	complete := d.GPU != GPU{} && d.Model != Architecture{}
 	if complete {
 		m.memory = d.memory()
@@ -79,8 +81,9 @@ func Resolve(c Config, readFile func(path string) ([]byte, error)) (*Model, erro
 	switch {
 	case calibration != nil:
 		base, m.Covered, m.measuredPool = calibration.Coefficients, calibration.Covered, calibration.KVCacheTokens
+		m.MemoryUtilization = cmp.Or(calibration.MemoryUtilization, memoryUtilization)
 		if complete && m.measuredPool > 0 && c.ReservedGiB == 0 && c.GPU.MemoryGiB == 0 {
-			m.memory.learnReserved(m.measuredPool, cmp.Or(calibration.MemoryUtilization, 0.9))
+			m.memory.learnReserved(m.measuredPool, m.MemoryUtilization)
 		}
 		for _, w := range calibration.Warnings {
 			m.Warnings = append(m.Warnings, stats.Warning(w))

@@ -24,6 +24,8 @@ func files(path string) ([]byte, error) {
 		"odd.json":     `{"text_config": ` + qwenConfig + `, "quantization_config": {"quant_method": "new"}}`,
 		"latent.json":  strings.Replace(qwenConfig, "{", `{"kv_lora_rank": 512,`, 1),
 		"window.json":  strings.Replace(qwenConfig, "null", "4096", 1),
+		"gemma.json":   strings.Replace(qwenConfig, `"qwen3_moe"`, `"gemma2", "hidden_act": "gelu_pytorch_tanh"`, 1),
+		"ungated.json": strings.Replace(qwenConfig, "{", `{"hidden_act": "gelu",`, 1),
 		"broken.json":  "{\n\"hidden_size\": -1}",
 		"future.yaml":  "format_version: 2\nnew_key: 1\n",
 		"study.yaml":   "{}",
@@ -127,6 +129,9 @@ func TestBlocks(t *testing.T) {
 			t.Errorf("%s: %d blocks, %v; want %d", text, got, err, want)
 		}
 	}
+	if _, err := mustResolve(t, "{file: latency.yaml}").Blocks(16, 0.6); err == nil {
+		t.Error("a measured pool on unknown hardware silently ignores another utilization")
+	}
 	_, err := mustResolve(t, "{gpu: rtx4090, model: llama-3.1-8b}").Blocks(16, 0.6)
 	if want := "23.99 GiB × 0.6 - 14.96 GiB of weights - 1.50 GiB reserved leaves -2.06 GiB"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("error = %v, want the sums %q", err, want)
@@ -143,10 +148,17 @@ func TestHubConfigEqualsTheBuiltinModel(t *testing.T) {
 	if m := mustResolve(t, "{gpu: h100, model: {config: window.json}}"); len(m.Warnings) != 2 {
 		t.Errorf("a sliding window gives the warnings %v", m.Warnings)
 	}
+	if m := mustResolve(t, "{gpu: h100, model: {config: ungated.json}}"); len(m.Warnings) != 2 {
+		t.Errorf("an MLP without a gate gives the warnings %v", m.Warnings)
+	}
+	gemma, untied := mustResolve(t, "{gpu: h100, model: {config: gemma.json}}"), mustResolve(t, "{gpu: h100, model: {config: qwen.json}}")
+	if saved := untied.memory.weights - gemma.memory.weights; saved != 2*151936*2048 || len(gemma.Warnings) != 1 {
+		t.Errorf("Gemma saves %g bytes and warns %v, want one embedding matrix and no doubt", saved, gemma.Warnings)
+	}
 }
 
 func TestGivenValuesReplaceTheSource(t *testing.T) {
-	if m := mustResolve(t, "{file: latency.yaml, step_s: 2}"); m.Coefficients != (Coefficients{Step: 2, Token: 0.001}) {
+	if m := mustResolve(t, "{file: latency.yaml, step_s: 2, token_s: null}"); m.Coefficients != (Coefficients{Step: 2, Token: 0.001}) {
 		t.Errorf("coefficients = %+v", m.Coefficients)
 	}
 	if h := mustResolve(t, "{file: h100.yaml, gpu: {price_per_hour: 3}}").Hardware; h.PricePerHour != 3 || h.PeakWatts != 700 {
@@ -175,6 +187,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"{file: study.yaml}":                 "format_version: is missing",
 		"{file: h100.yaml, gpu: a100}":       "gpu: differs from what the calibration",
 		"{file: h100.yaml, precision: int4}": "precision: differs",
+		"{file: h100.yaml, token_s: 0}":      `token_s: 0 cannot replace the value that comes with "file"`,
 		"{preset: none}":                     "unknown preset",
 
 		"{gpu: h100, model: {config: broken.json}}":               "broken.json:2: hidden_size cannot be number -1",

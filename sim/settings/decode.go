@@ -3,7 +3,9 @@ package settings
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Decode parses a YAML document in UTF-8 and fills the struct that into points to. Paths are left as written.
@@ -63,6 +65,13 @@ func decodeStruct(v *Value, into reflect.Value, key string) error {
 		}
 		if err := decode(v.items[i], into.FieldByIndex(f.index), f.tag, join(key, f.key)); err != nil {
 			return err
+		}
+		if sources := f.tag.Get("replaces"); sources != "" && !v.items[i].null() && into.FieldByIndex(f.index).IsZero() {
+			for j, other := range v.keys {
+				if !v.items[j].null() && slices.Contains(strings.Split(sources, ","), other.text) {
+					return v.items[i].errorf(join(key, f.key), "0 cannot replace the value that comes with %q; leave the key out, or give a number above 0, however small", other.text)
+				}
+			}
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@
 //	inf:"true"             a float that may be inf; other floats must be finite
 //	enum:"a,b"             the only valid texts
 //	names:"a,b"            the built-in texts of an open set, which the owner of the struct checks
+//	replaces:"a,b"         beside one of those keys it overrides a value from there, so a 0, which could not, is refused
 //	path:"true"            a file, relative to the study (a text with a scheme, like builtin:x, is left alone)
 //
 // Fields are bools, integers, floats, strings, [Limit], structs, pointers to those, slices (one bare item is a list

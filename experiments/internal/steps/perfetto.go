@@ -25,15 +25,16 @@ type Trace struct {
 // NewTrace starts a trace of the steps that overlap the time from one moment to another.
 func NewTrace(w io.Writer, from, to float64) *Trace {
 	t := &Trace{out: bufio.NewWriterSize(w, 1<<16), from: from, to: to, cut: math.Inf(1)}
-	t.print(`{"displayTimeUnit":"ms","otherData":{"generator":"harness","format_version":1},"traceEvents":[`)
+	t.print(`{"otherData":{"generator":"harness","format_version":1},"traceEvents":[`)
 	return t
 }
 
 // print leaves any error to Close: the buffer keeps the first.
 func (t *Trace) print(format string, args ...any) { _, _ = fmt.Fprintf(t.out, format, args...) }
 
-// nanoseconds rounds a moment once, so that consecutive slices touch and never overlap.
-func nanoseconds(seconds float64) float64 { return math.Round(seconds * 1e9) }
+// microseconds rounds a moment to the format's unit. Perfetto truncates the fractions of a start and a duration apart,
+// which would make consecutive slices overlap, and the format forbids that.
+func microseconds(seconds float64) float64 { return math.Round(seconds * 1e6) }
 
 // Observer returns the observer for a replica.
 func (t *Trace) Observer(replica int) engine.Observer {
@@ -44,13 +45,13 @@ func (t *Trace) Observer(replica int) engine.Observer {
 	t.print("\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"replica %d"}}`, pid, replica)
 	t.print(",\n"+`{"ph":"M","name":"thread_name","pid":%d,"tid":%[1]d,"args":{"name":"steps"}}`, pid)
 	counters := [...]struct {
-		name string
-		last float64
-	}{{"running", -1}, {"waiting", -1}, {"KV cache (%)", -1}}
+		name, series string // Perfetto names the track by both
+		last         float64
+	}{{"running", "requests", -1}, {"waiting", "requests", -1}, {"KV cache", "%", -1}}
 	return engine.Observer{
 		Preempted: func(at float64, r *engine.Record) {
 			if at >= t.from && at <= t.to && t.steps < MostTraced {
-				t.print(",\n"+`{"ph":"i","s":"p","name":"preemption","pid":%d,"tid":%[1]d,"ts":%.3f,"args":{"request":%d}}`, pid, nanoseconds(at)/1000, r.ID)
+				t.print(",\n"+`{"ph":"i","s":"p","name":"preemption","pid":%d,"tid":%[1]d,"ts":%.0f,"args":{"request":%d}}`, pid, microseconds(at), r.ID)
 			}
 		},
 		Step: func(s *engine.Step) {
@@ -62,14 +63,14 @@ func (t *Trace) Observer(replica int) engine.Observer {
 				return
 			}
 			t.steps++
-			start, end := nanoseconds(s.Start), nanoseconds(s.End)
-			t.print(",\n"+`{"ph":"X","name":"%s","pid":%d,"tid":%[2]d,"ts":%.3f,"dur":%.3f,`+
+			start, end := microseconds(s.Start), microseconds(s.End)
+			t.print(",\n"+`{"ph":"X","name":"%s","pid":%d,"tid":%[2]d,"ts":%.0f,"dur":%.0f,`+
 				`"args":{"decodes":%d,"prefills":%d,"prefill_tokens":%d,"context_tokens":%d,"output_tokens":%d}}`,
-				kindOf(s), pid, start/1000, (end-start)/1000, s.Decodes, s.Prefills, s.PrefillTokens, s.Context, s.Tokens)
+				kindOf(s), pid, start, end-start, s.Decodes, s.Prefills, s.PrefillTokens, s.Context, s.Tokens)
 			for i, value := range [...]float64{float64(s.Load.Running), float64(s.Load.Waiting), math.Round(1000*s.Load.KVUsage) / 10} {
 				if c := &counters[i]; value != c.last {
 					c.last = value
-					t.print(",\n"+`{"ph":"C","name":"%s","pid":%d,"ts":%.3f,"args":{"value":%g}}`, c.name, pid, end/1000, value)
+					t.print(",\n"+`{"ph":"C","name":"%s","pid":%d,"ts":%.0f,"args":{"%s":%g}}`, c.name, pid, end, c.series, value)
 				}
 			}
 		},

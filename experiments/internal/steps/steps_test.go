@@ -88,22 +88,22 @@ func TestTraceIsValidAndItsSlicesTouch(t *testing.T) {
 		TraceEvents []struct {
 			Ph      string
 			Pid     int
-			TS, Dur float64
+			TS, Dur int64 // Perfetto truncates fractions
 		}
 	}
 	if err := json.Unmarshal(out.Bytes(), &file); err != nil {
 		t.Fatal(err)
 	}
-	var ends [3]float64
+	var ends [3]int64
 	for _, e := range file.TraceEvents {
 		if e.Ph == "X" {
-			if math.Abs(e.TS-ends[e.Pid]) > 1e-4 {
+			if e.TS != ends[e.Pid] {
 				t.Errorf("a slice starts at %v µs, after one that ended at %v", e.TS, ends[e.Pid])
 			}
 			ends[e.Pid] = e.TS + e.Dur
 		}
 	}
-	if math.Abs(ends[1]-1e7)+math.Abs(ends[2]-1e7) > 1e-4 {
+	if ends[1] != 1e7 || ends[2] != 1e7 {
 		t.Errorf("the replicas end at %v µs, want 10 s", ends[1:])
 	}
 }
