@@ -34,7 +34,9 @@ func (d *design) analyse(samples []runner.Sample, slopes []slopes) (*report.Docu
 	if err != nil {
 		return nil, err
 	}
-	d.describeSaturation(doc, data)
+	if err := d.describeSaturation(doc, data); err != nil {
+		return nil, err
+	}
 	doc.Title = fmt.Sprintf("%s: %s × %s", c.Name, count(len(d.cells), "cell"), count(samples[0].Len(), "replication"))
 	doc.Sections = append(doc.Sections, costSections(data)...)
 	doc.Sections = append(doc.Sections, report.Section{Title: "Runs", Tables: []report.Table{d.runsTable(samples)}})
