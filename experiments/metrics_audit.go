@@ -86,8 +86,12 @@ func (a audit) aboutTenant(t *telemetry.Tenant) string {
 	if t.TTFT.Count() == 0 {
 		return fmt.Sprintf("Tenant %q got no first token, so a dashboard shows nothing of its %s.", t.Name, count(t.Sent, "request"))
 	}
-	text := fmt.Sprintf("Tenant %q has a p95 time to first token of %s, which buckets show as %s. Its first tokens came within %s for %s of the requests that got one",
-		t.Name, withUnit(t.TTFT.Exact(0.95), "s"), withUnit(t.TTFT.Shown(0.95), "s"), withUnit(a.rules.Config().TTFT, "s"), shareInWords(t.TimelyServer, t.TTFT.Count()))
+	text := fmt.Sprintf("Tenant %q has a p95 time to first token of %s, which buckets show as %s. ",
+		t.Name, withUnit(t.TTFT.Exact(0.95), "s"), withUnit(t.TTFT.Shown(0.95), "s"))
+	if heldInGateway(t) {
+		text += fmt.Sprintf("That leaves out the gateway: its clients saw %s. ", withUnit(t.ClientTTFT.Exact(0.95), "s"))
+	}
+	text += fmt.Sprintf("Its first tokens came within %s for %s of the requests that got one", withUnit(a.rules.Config().TTFT, "s"), shareInWords(t.TimelyServer, t.TTFT.Count()))
 	if t.TimelyClient != t.TimelyServer || t.Sent != t.TTFT.Count() {
 		text += fmt.Sprintf(", and %s of those sent", shareInWords(t.TimelyClient, t.Sent))
 	}
@@ -102,11 +106,11 @@ func shareInWords(part, whole int) string {
 func (a audit) aboutIncident(in *telemetry.Incident) string {
 	if math.IsNaN(in.Onset) {
 		if len(in.Firings) == 0 {
-			return fmt.Sprintf("Model %q never missed the objective, and no alert fired.", in.Model)
+			return fmt.Sprintf("Model %q had no late or lost request, and no alert fired.", in.Model)
 		}
-		return fmt.Sprintf("Model %q never missed the objective, yet %s fired.", in.Model, a.alerts[in.Firings[0].Alert].Name)
+		return fmt.Sprintf("Model %q had no late or lost request, yet %s fired.", in.Model, a.alerts[in.Firings[0].Alert].Name)
 	}
-	text := fmt.Sprintf("Model %q first missed the objective at %s", in.Model, withUnit(in.Onset, "s"))
+	text := fmt.Sprintf("Model %q had its first late or lost request at %s", in.Model, withUnit(in.Onset, "s"))
 	if a.rules.Config().Onset != nil {
 		text = fmt.Sprintf("For model %q the onset is at %s", in.Model, withUnit(in.Onset, "s"))
 	}
@@ -139,10 +143,25 @@ func (a audit) warnings() (warnings []stats.Warning) {
 				in.Model, withUnit(worst.From, "s"), withUnit(worst.To, "s"), withUnit(worst.Silent, "s")),
 			Remedy: "burn alerts see only first tokens that came; telemetry.stall_alert adds an alert on their absence",
 		}
-		if a.rules.Config().StallAlert {
-			w.Remedy = "burn alerts see only first tokens that came; rely on LLMStalled, which takes six minutes"
+		switch {
+		case slices.ContainsFunc(in.Firings, func(f telemetry.Firing) bool {
+			return a.alerts[f.Alert].Name == "LLMStalled" && f.From < worst.To && f.To > worst.From
+		}):
+			w.Remedy = "burn alerts see only first tokens that came; rely on LLMStalled, which did fire"
+		case a.rules.Config().StallAlert:
+			w.Remedy = "LLMStalled missed it too, since it needs six minutes of waiting on a replica; alert on your clients' or your gateway's own metrics"
 		}
 		warnings = append(warnings, w)
+	}
+	target := a.rules.Config().Target
+	if i := slices.IndexFunc(a.Tenants, func(t *telemetry.Tenant) bool {
+		return float64(t.TimelyServer) >= target*float64(t.TTFT.Count()) && float64(t.TimelyClient) < target*float64(t.Sent)
+	}); i >= 0 {
+		warnings = append(warnings, stats.Warning{
+			Code:   "unseen-misses",
+			Detail: fmt.Sprintf("tenant %q misses the objective, and vLLM's metrics do not show it: they leave out lost requests and time in a gateway", a.Tenants[i].Name),
+			Remedy: "measure the objective at the gateway too",
+		})
 	}
 	if slices.ContainsFunc(a.Tenants, func(t *telemetry.Tenant) bool { return t.E2E.Count() > 0 && t.E2E.Count() < 100*tailRequests }) {
 		warnings = append(warnings, stats.Warning{

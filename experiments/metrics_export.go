@@ -10,7 +10,6 @@ import (
 	"harness/experiments/study"
 	"harness/sim"
 	"harness/sim/telemetry"
-	"harness/stats"
 )
 
 // ExportOptions choose how [MetricsExport] writes a run.
@@ -65,7 +64,7 @@ func MetricsExport(ctx context.Context, s *study.Study, o ExportOptions) (*repor
 		Files: []report.File{{Name: "metrics.om", Write: func(w io.Writer) error { return r.writeScrapes(ctx, w, o) }}},
 	}
 	describe(doc, s, []*study.Cell{r.cell})
-	doc.Warnings = addNew(addNew(doc.Warnings, out.Warnings...), powerWarnings(x)...)
+	doc.Warnings = addNew(addNew(doc.Warnings, out.Warnings...), x.Warnings()...)
 	return doc, nil
 }
 
@@ -89,14 +88,4 @@ func (r *singleRun) writeScrapes(ctx context.Context, w io.Writer, o ExportOptio
 	}
 	_, err = io.WriteString(w, "# EOF\n")
 	return err
-}
-
-func powerWarnings(x *telemetry.Exporter) []stats.Warning {
-	if x.HasPower() {
-		return nil
-	}
-	return []stats.Warning{{
-		Code: "unknown-power", Detail: "the GPU's power is unknown, so DCGM_FI_DEV_POWER_USAGE and tokens per watt are missing",
-		Remedy: "name a built-in gpu in engine.latency, or give its idle_watts and peak_watts",
-	}}
 }

@@ -54,6 +54,9 @@ func (a audit) timelines() (list []figures.Figure) {
 			Series: []figures.Series{{Kind: figures.Line, X: time, Y: a.Values[model][slices.Index(a.Recorded, "llm:ttft:p95_5m")]}},
 			Marks:  append(slices.Clone(onset), figures.Mark{At: a.rules.Config().HighTTFT, Label: "alert"}),
 		}
+		if onset != nil {
+			p95.Marks[0].Label = "onset"
+		}
 		panels := []figures.Panel{p95}
 		for i, title := range []string{"Fast burn", "Slow burn"} {
 			short, long := a.Burns[model][i], a.Burns[model][i+2]
@@ -74,7 +77,7 @@ func (a audit) timelines() (list []figures.Figure) {
 		}
 		list = append(list, figures.Figure{
 			Name: fmt.Sprintf("alerts-%d", model+1), Title: title, Columns: 1, SharedX: true, Panels: panels,
-			Caption: "A burn alert fires while both of its windows are above the line. A curve breaks where its window holds no first token. The vertical line is the onset.",
+			Caption: "A burn alert fires while both of its windows are above the line. A curve breaks where its window holds no first token.",
 		})
 	}
 	return list

@@ -41,6 +41,7 @@ type Playback struct {
 
 const (
 	refreshSeconds = 0.25 // of real time between updates of the page
+	longestStride  = 15   // of simulated time between them; a run ends on an update, so longer ones would leave gaps in a loop
 	lingerSeconds  = 120  // of real time for which a removed replica stays on it
 )
 
@@ -62,6 +63,7 @@ func NewPlayback(ctx context.Context, s *study.Study, o PlaybackOptions) (*Playb
 	}
 	p.exporter.Linger = lingerSeconds * o.Speed
 	describe(&p.about, s, []*study.Cell{r.cell})
+	p.about.Warnings = addNew(p.about.Warnings, p.exporter.Warnings()...)
 	return p, nil
 }
 
@@ -131,7 +133,7 @@ func (p *Playback) play(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for replication := 1; ; replication++ {
-		_, err := p.exporter.Play(p.run, refreshSeconds*p.options.Speed, wait)
+		_, err := p.exporter.Play(p.run, min(refreshSeconds*p.options.Speed, longestStride), wait)
 		if err != nil || !p.options.Loop {
 			return err
 		}

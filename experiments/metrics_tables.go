@@ -11,10 +11,14 @@ import (
 type auditedLatency struct {
 	name string
 	*telemetry.Latency
+	client *telemetry.Latency // nil unless a gateway can add to it
 }
 
 func latenciesOf(t *telemetry.Tenant) []auditedLatency {
-	return []auditedLatency{{"ttft", t.TTFT}, {"itl", t.Gap}, {"queue", t.Queue}, {"prefill", t.Prefill}, {"decode", t.Decode}, {"e2e", t.E2E}}
+	return []auditedLatency{
+		{"ttft", t.TTFT, t.ClientTTFT}, {"itl", t.Gap, nil}, {"queue", t.Queue, nil},
+		{"prefill", t.Prefill, nil}, {"decode", t.Decode, nil}, {"e2e", t.E2E, t.ClientE2E},
+	}
 }
 
 // quotient is NaN where the divisor is 0.
@@ -27,18 +31,20 @@ func quotient(a, b float64) float64 {
 
 func (a audit) percentileTables() []report.Table {
 	type row struct {
-		tenant                  *telemetry.Tenant
-		latency                 auditedLatency
-		percentile              int
-		exact, shown, low, high float64
+		tenant                          *telemetry.Tenant
+		latency                         auditedLatency
+		percentile                      int
+		exact, shown, low, high, client float64
 	}
 	var all, digest []row
 	for _, t := range a.groups {
 		for _, l := range latenciesOf(t) {
 			for _, percentile := range []int{50, 95, 99} {
 				q := float64(percentile) / 100
-				r := row{tenant: t, latency: l, percentile: percentile, exact: l.Exact(q), shown: l.Shown(q)}
-				r.low, r.high = l.Bucket(q)
+				r := row{tenant: t, latency: l, percentile: percentile, exact: l.Exact(q), shown: l.Shown(q), client: math.NaN()}
+				if r.low, r.high = l.Bucket(q); l.client != nil {
+					r.client = l.client.Exact(q)
+				}
 				if all = append(all, r); percentile == 95 {
 					digest = append(digest, r)
 				}
@@ -56,13 +62,25 @@ func (a audit) percentileTables() []report.Table {
 			report.Number("ratio", func(i int) float64 { return quotient(rows[i].shown, rows[i].exact) }),
 			report.Number("bucket_low_s", func(i int) float64 { return rows[i].low }),
 			report.Number("bucket_high_s", func(i int) float64 { return rows[i].high }),
+			report.Number("client_s", func(i int) float64 { return rows[i].client }),
 		}
 	}
-	const caption = "Over the whole run. histogram_quantile assumes that values are spread evenly within their bucket; the ratio is its reading over the exact value."
-	return []report.Table{
-		{Name: "p95", Title: "p95, exact and from buckets", Caption: caption, Rows: len(digest), Columns: slices.Delete(columns(digest), 2, 4), Use: report.Display},
-		{Name: "percentiles", Title: "Every percentile", Caption: caption, Rows: len(all), Columns: columns(all)},
+	const (
+		caption = "Over the whole run. histogram_quantile assumes that values are spread evenly within their bucket; the ratio is its reading over the exact value."
+		clients = " client_s adds the time in a gateway, which vLLM does not see."
+	)
+	brief := report.Table{Name: "p95", Title: "p95, exact and from buckets", Caption: caption, Rows: len(digest), Columns: slices.Delete(columns(digest), 2, 4), Use: report.Display}
+	if slices.ContainsFunc(a.Tenants, heldInGateway) {
+		brief.Caption += clients
+	} else {
+		brief.Columns = brief.Columns[:len(brief.Columns)-1]
 	}
+	return []report.Table{brief, {Name: "percentiles", Title: "Every percentile", Caption: caption + clients, Rows: len(all), Columns: columns(all)}}
+}
+
+// heldInGateway reports whether clients saw a longer p95 than the servers did.
+func heldInGateway(t *telemetry.Tenant) bool {
+	return t.ClientTTFT.Exact(0.95) > 1.01*t.TTFT.Exact(0.95)
 }
 
 func (a audit) phasesTable() report.Table {
@@ -145,10 +163,10 @@ func (a audit) alertTables() []report.Table {
 			report.Number("firing_s", func(i int) float64 { return rows[i].seconds }),
 		}
 	}
-	const caption = "The time to detect runs from the onset, which is telemetry.onset_s or else the first miss of the objective."
+	const caption = "The time to detect runs from the onset, which is telemetry.onset_s or else when a request was first late or lost."
 	tables := []report.Table{{Name: "alerts", Title: "Every alert", Caption: caption, Rows: len(all), Columns: columns(all)}, a.stallsTable(), a.recordedTable()}
 	if len(fired) > 0 {
-		tables = slices.Insert(tables, 0, report.Table{Name: "fired", Title: "Alerts that fired", Caption: caption, Rows: len(fired), Columns: columns(fired), Use: report.Display})
+		tables = slices.Insert(tables, 0, report.Table{Name: "fired", Title: "Alerts that fired", Caption: caption, Rows: len(fired), Columns: slices.Delete(columns(fired), 3, 4), Use: report.Display})
 	}
 	return tables
 }

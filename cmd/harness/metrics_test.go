@@ -21,7 +21,7 @@ import (
 	"harness/stats/testenv"
 )
 
-const awkwardName = "a \"b\" \\n\\\n<script>alert(1)</script> {{ .Value }}"
+const awkwardName = "a \"b\" \\n\\\n\r<script>alert(1)</script> {{ .Value }}"
 
 // roughStudy lasts beyond the longest window, and has replicas that come and go, preemptions, rejections, time-outs, a
 // model that falls idle, and scrapes that divide no window.
@@ -90,12 +90,17 @@ func TestPrometheusAgreesWithTheAudit(t *testing.T) {
 	tenants := filepath.Join(testenv.Root(t), "configs", "tenants.yaml")
 	current := backfill(t, data, tenants, "2025-01-01T00:00:00Z", "v1")
 	older := backfill(t, data, tenants, "2025-01-02T00:00:00Z", "v0", "--set", "workload.duration_s=120")
+	renamed := backfill(t, data, tenants, "2025-01-02T01:00:00Z", "v1", "--set", "workload.duration_s=120")
 	long := backfill(t, data, rough, "2025-01-03T00:00:00Z", "v1")
 	p := startPrometheus(t, data, "global: {}")
 
-	current.checkRecordingRules(t, p, "")
-	older.checkRecordingRules(t, p, "llm:prefix_cache:hit_ratio5m") // V0 has only a ratio since the start
-	long.checkRecordingRules(t, p, "")
+	current.checkRecordingRules(t, p, nil)
+	older.checkRecordingRules(t, p, func(model string, second int64) float64 {
+		// V0 has only the ratio since the start. The same run under the current names has the two counters.
+		query := fmt.Sprintf("vllm:prefix_cache_hits_total{model_name=%q} / clamp_min(vllm:prefix_cache_queries_total, 1)", model)
+		return p.over(query, renamed.Start+second, renamed.Start+second, 1)[0].values[renamed.Start+second]
+	})
+	long.checkRecordingRules(t, p, nil)
 	current.checkPercentiles(t, p)
 	current.checkTotals(t, p)
 	long.checkTotals(t, p)
@@ -121,8 +126,8 @@ func TestPrometheusAgreesWithTheAudit(t *testing.T) {
 	older.checkDashboard(t, p)
 }
 
-// checkRecordingRules compares every rule for every model at every scrape.
-func (b backfilled) checkRecordingRules(t *testing.T, p *prometheus, except string) {
+// checkRecordingRules compares every rule for every model at every scrape. A hitRatio stands in for the audit's.
+func (b backfilled) checkRecordingRules(t *testing.T, p *prometheus, hitRatio func(model string, second int64) float64) {
 	var file struct {
 		Groups []struct {
 			Rules []struct{ Record, Expr string }
@@ -144,7 +149,11 @@ func (b backfilled) checkRecordingRules(t *testing.T, p *prometheus, except stri
 			if theirs > 0 {
 				known++
 			}
-			if ours := numberIn(row, rule.Record); !agree(ours, theirs) && rule.Record != except {
+			ours := numberIn(row, rule.Record)
+			if hitRatio != nil && rule.Record == "llm:prefix_cache:hit_ratio5m" {
+				ours = hitRatio(row["model_name"], int64(numberIn(row, "time_s")))
+			}
+			if !agree(ours, theirs) {
 				t.Errorf("%s of %q at %s s: the audit has %v, and Prometheus %v", rule.Record, row["model_name"], row["time_s"], ours, theirs)
 				break
 			}
@@ -164,7 +173,7 @@ func (b backfilled) checkPercentiles(t *testing.T, p *prometheus) {
 		query := fmt.Sprintf(`histogram_quantile(%s/100, sum by (le) (vllm:%s_seconds_bucket{model_name=~".*%s"}))`,
 			row["percentile"], families[row["latency"]], strings.TrimSuffix(row["tenant"], "all tenants"))
 		if theirs := p.over(query, b.End, b.End, 1)[0].values[b.End]; !agree(numberIn(row, "histogram_quantile_s"), theirs) {
-			t.Errorf("%s is %v, and the audit has %s", query, theirs, row[""])
+			t.Errorf("%s is %v, and the audit has %s", query, theirs, row["histogram_quantile_s"])
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"harness/sim"
 	"harness/sim/engine"
@@ -31,11 +32,12 @@ type Burn struct {
 	Rates  []float64
 }
 
-// A Tenant holds the latencies of one tenant's requests, as the servers observed them.
+// A Tenant holds the latencies of one tenant's requests, as the servers observed them unless named otherwise.
 type Tenant struct {
 	Name, Model string
 
 	TTFT, Gap, Queue, Prefill, Decode, E2E *Latency
+	ClientTTFT, ClientE2E                  *Latency // from when the request was sent, so with its time in a gateway
 
 	Sent, Lost   int // requests, and those of them that were dropped or rejected
 	TimelyServer int // first tokens that came within the objective of reaching a replica
@@ -46,6 +48,7 @@ func newTenant(name, model string) *Tenant {
 	return &Tenant{
 		Name: name, Model: model, TTFT: newLatency(ttftBounds, 0), Gap: newLatency(gapBounds, 1e-6),
 		Queue: newLatency(requestBounds, 0), Prefill: newLatency(requestBounds, 0), Decode: newLatency(requestBounds, 0), E2E: newLatency(requestBounds, 0),
+		ClientTTFT: newLatency(ttftBounds, 0), ClientE2E: newLatency(requestBounds, 0),
 	}
 }
 
@@ -67,13 +70,17 @@ func (r *Rules) Audit(ctx context.Context, system sim.System, run sim.Run) (*Aud
 		t := a.Tenants[tenantOf(run, i)]
 		if t.Sent++; a.Outcomes.Status[i] != sim.Finished {
 			t.Lost++
+		} else {
+			t.ClientE2E.add(a.Outcomes.Finish[i]-sent, 1)
 		}
-		if a.Outcomes.FirstToken[i]-sent <= r.config.TTFT {
-			t.TimelyClient++
+		if seconds := a.Outcomes.FirstToken[i] - sent; !math.IsNaN(seconds) {
+			if t.ClientTTFT.add(seconds, 1); seconds <= r.config.TTFT {
+				t.TimelyClient++
+			}
 		}
 	}
 	a.pool()
-	a.Warnings = append(r.Warnings(), r.doubts(a.Incidents, r.Alerts(V1), func(*Incident, int) bool { return true })...)
+	a.Warnings = slices.Concat(r.Warnings(), x.Warnings(), r.doubts(a.Incidents, r.Alerts(V1), func(*Incident, int) bool { return true }))
 	return a, nil
 }
 
@@ -144,6 +151,8 @@ func (a *Audit) pool() {
 		all.Prefill.merge(t.Prefill)
 		all.Decode.merge(t.Decode)
 		all.E2E.merge(t.E2E)
+		all.ClientTTFT.merge(t.ClientTTFT)
+		all.ClientE2E.merge(t.ClientE2E)
 		all.Sent, all.Lost = all.Sent+t.Sent, all.Lost+t.Lost
 		all.TimelyServer, all.TimelyClient = all.TimelyServer+t.TimelyServer, all.TimelyClient+t.TimelyClient
 	}

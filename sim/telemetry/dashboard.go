@@ -48,7 +48,8 @@ func (r *Rules) panels(n Names) []panel {
 		queries: []query{{"max by (model_name) (" + n.choose("vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc") + chosen + ")", model}},
 		lines:   []float64{r.config.KVUsage},
 	}, {
-		title: "Prefix cache hit ratio", unit: "percentunit", help: "A request that waits for memory is looked up again in every step.",
+		title: "Prefix cache hit ratio", unit: "percentunit",
+		help:    n.choose("Over five minutes. A request that waits for memory is looked up again in every step.", "V0 gives only the ratio since each server started. This is their mean."),
 		queries: []query{of("llm:prefix_cache:hit_ratio5m", model)},
 	}, {
 		title: "Request outcomes", unit: "reqps", help: "vLLM counts neither rejected nor dropped requests: on real servers, point those two queries at your gateway.",

@@ -83,6 +83,9 @@ func (r *Rules) watch(ctx context.Context, x *Exporter, run sim.Run, each func(*
 	if err != nil {
 		return nil, nil, err
 	}
+	if at := r.config.Onset; at != nil && *at > out.End {
+		return nil, nil, settings.Errorf("telemetry.onset_s", "%v s is after the run, which ends at %.0f s; give an earlier onset, or lengthen the run", *at, math.Floor(out.End))
+	}
 	waits := make([][]wait, len(x.models))
 	for i, sent := range out.Arrival {
 		w := wait{sent, out.FirstToken[i], true}

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"harness/sim"
 	"harness/sim/engine"
+	"harness/stats"
 )
 
 // An Exporter plays runs on an engine or a fleet, and holds the metrics that its servers would show. Its own memory
@@ -25,7 +27,6 @@ type Exporter struct {
 	replicas []*replica // by id
 	taps     taps
 	page     page
-	powered  bool
 
 	clock, every float64 // the latest scrape, and the seconds to the next
 	origin       float64 // the clock at time 0 of the run being played
@@ -170,7 +171,7 @@ func (x *Exporter) open(r *replica) {
 	if !found {
 		x.replicas = slices.Insert(x.replicas, i, nil)
 	}
-	x.replicas[i], r.gone, x.powered = r, math.Inf(1), x.powered || r.gpus() > 0
+	x.replicas[i], r.gone = r, math.Inf(1)
 }
 
 // observer feeds a replica's events to its metrics. It calls before with the time of each.
@@ -248,5 +249,20 @@ func (x *Exporter) Rest() {
 	}
 }
 
-// HasPower reports whether the power of any GPU shown so far is known.
-func (x *Exporter) HasPower() bool { return x.powered }
+// Warnings says what the page lacks.
+func (x *Exporter) Warnings() []stats.Warning {
+	var unknown []string
+	for model, e := range x.source.engines {
+		if e.Latency().Hardware.PeakWatts == 0 {
+			unknown = append(unknown, x.models[model])
+		}
+	}
+	detail := "the GPU's power is unknown, so DCGM_FI_DEV_POWER_USAGE and tokens per watt are missing"
+	switch {
+	case len(unknown) == 0:
+		return nil
+	case len(unknown) < len(x.models):
+		detail = fmt.Sprintf("the power of the GPUs of %q is unknown and their tokens still count, so tokens per watt reads too high", unknown)
+	}
+	return []stats.Warning{{Code: "unknown-power", Detail: detail, Remedy: "name a built-in gpu in engine.latency, or give its idle_watts and peak_watts"}}
+}

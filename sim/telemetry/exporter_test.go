@@ -16,6 +16,7 @@ import (
 	"harness/sim/fleet"
 	"harness/sim/settings"
 	"harness/stats/testenv"
+	"harness/traces"
 )
 
 // wantOverTime demands the value of each series, written as "name" or "name labels", at each scrape.
@@ -80,6 +81,30 @@ func TestAPreemptionCountsWithTheVictimsNextToken(t *testing.T) {
 	})
 }
 
+func TestAPromptCachedUpToItsLastTokenCountsAsRecomputed(t *testing.T) {
+	// All share their first block. It is the whole of the second prompt but for one token, and of the third but for four.
+	run := runOf(request{0, 17, 1, 0}, request{10, 17, 1, 0}, request{20, 20, 1, 0})
+	run.Workload.Prefixes = traces.Prefixes{BlockTokens: 16, IDs: []uint64{7, 7, 7}, Offsets: []int{0, 1, 2, 3}}
+	texts, _ := pages(t, must(NewExporter(newEngine(t, stepping(1)), nil, Config{}))(t), run, 10, V1)
+	wantOverTime(t, texts, map[string][]float64{
+		"vllm:prompt_tokens_cached_total":                             {0, 0, 16, 32},
+		"vllm:prompt_tokens_recomputed_total":                         {0, 0, 1, 1},
+		`vllm:prompt_tokens_by_source_total source="local_cache_hit"`: {0, 0, 17, 33},
+		`vllm:prompt_tokens_by_source_total source="local_compute"`:   {0, 17, 18, 22},
+		"vllm:request_prefill_kv_computed_tokens_sum":                 {0, 17, 18, 22},
+		"vllm:iteration_tokens_total_sum":                             {0, 18, 36, 57},
+	})
+}
+
+func TestGaugesFallWhenADroppedRequestLeavesTheReplicaIdle(t *testing.T) {
+	f := must(fleet.New(fleet.Config{TimeoutS: 20}, stepping(1), fleet.Environment{}))(t)
+	texts, _ := pages(t, must(NewExporter(f, nil, Config{}))(t), runOf(request{0, 1, 90, 0}, request{50, 1, 1, 0}), 15, V1)
+	wantOverTime(t, texts, map[string][]float64{
+		"vllm:num_requests_running": {0, 1, 0, 0, 0},
+		"vllm:kv_cache_usage_perc":  {0, 1. / 999, 0, 0, 0},
+	})
+}
+
 func TestPowerFollowsTheBusyShare(t *testing.T) {
 	x := must(NewExporter(newEngine(t, stepping(1)), nil, Config{}))(t)
 	texts, _ := pages(t, x, runOf(request{10, 1, 5, 0}, request{31, 1, 1, 0}), 10, V1)
@@ -98,12 +123,13 @@ func TestFamiliesMatchARealPage(t *testing.T) {
 		}
 	}
 	// Series are compared as text, so the order of labels and the spelling of le count. Only settings may differ.
+	const retired = "prompt_tokens_recomputed" // after 0.19, and before the real page
 	spelled := func(text string) (series []string) {
 		samples(text, func(s string, _ float64) {
 			if strings.HasPrefix(s, "vllm:cache_config_info") {
 				s = regexp.MustCompile(`"[^"]*"`).ReplaceAllString(s, "")
 			}
-			if strings.HasPrefix(s, "vllm:") && !strings.Contains(s, "_created{") && !strings.HasPrefix(s, "vllm:estimated_") {
+			if strings.HasPrefix(s, "vllm:") && !strings.Contains(s, "_created{") && !strings.HasPrefix(s, "vllm:estimated_") && !strings.Contains(s, retired) {
 				series = append(series, s)
 			}
 		})

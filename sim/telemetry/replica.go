@@ -15,6 +15,7 @@ type replica struct {
 	load                       engine.Load
 	prompt, cached, generated  float64
 	queries, hits, preemptions float64
+	recomputed                 float64 // prompts that were cached up to their last token
 
 	ttft, gap, perToken, e2e          histogram
 	queue, prefill, decode, inference histogram
@@ -57,6 +58,9 @@ func (r *replica) firstToken(q *engine.Record) {
 	r.prompt += float64(q.Input)
 	r.cached += float64(q.CachedTokens)
 	r.stepPrompts += q.Input
+	if q.CachedTokens == q.Input-1 {
+		r.recomputed++
+	}
 }
 
 // ended records a finish. Like vLLM, it keeps no statistics of a request that was refused or abandoned.

@@ -46,6 +46,12 @@ func (r *Rules) Warnings() (warnings []stats.Warning) {
 			})
 		}
 	}
+	if highest := ttftBounds[len(ttftBounds)-1]; r.config.HighTTFT >= highest {
+		warnings = append(warnings, stats.Warning{
+			Code: "alert-cannot-fire", Detail: fmt.Sprintf("LLMHighTTFT needs a p95 above %s s, but buckets never show more than %v s", plain(r.config.HighTTFT), highest),
+			Remedy: "lower telemetry.high_ttft_s, which is in seconds",
+		})
+	}
 	return warnings
 }
 

@@ -14,8 +14,9 @@ import (
 // A source is a system as an exporter sees it.
 type source struct {
 	models  []string
-	modelOf []int // by tenant
-	many    bool  // it may have several replicas
+	engines []*engine.Engine // by model
+	modelOf []int            // by tenant
+	many    bool             // it may have several replicas
 	grants  bool
 	play    func(x *Exporter, run sim.Run) (*sim.Outcomes, error)
 }
@@ -45,7 +46,7 @@ func soleModel(e *engine.Engine, tenants []sim.Tenant, c Config) string {
 
 func engineSource(e *engine.Engine, tenants []sim.Tenant, c Config) source {
 	return source{
-		models: []string{soleModel(e, tenants, c)}, modelOf: make([]int, len(tenants)),
+		models: []string{soleModel(e, tenants, c)}, engines: []*engine.Engine{e}, modelOf: make([]int, len(tenants)),
 		play: func(x *Exporter, run sim.Run) (*sim.Outcomes, error) {
 			r := x.metricsOf(0, 0, e)
 			x.open(r)
@@ -57,7 +58,7 @@ func engineSource(e *engine.Engine, tenants []sim.Tenant, c Config) source {
 func fleetSource(f *fleet.Fleet, tenants []sim.Tenant, c Config) (s source, err error) {
 	pools := f.Pools()
 	for _, p := range pools {
-		s.models = append(s.models, p.Model)
+		s.models, s.engines = append(s.models, p.Model), append(s.engines, p.Engine)
 	}
 	switch only := pools[0]; {
 	case len(pools) > 1 && c.ModelName != "":
@@ -111,7 +112,14 @@ func (x *Exporter) playFleet(f *fleet.Fleet, run sim.Run) (*sim.Outcomes, error)
 			}
 		},
 		TickS: x.every,
-		Tick: func(at float64, _ []fleet.PoolState) {
+		Tick: func(at float64, pools []fleet.PoolState) {
+			for _, p := range pools {
+				for _, r := range p.Replicas {
+					if r.Load.Running+r.Load.Waiting == 0 {
+						live[r.ID].load = r.Load // no step need follow a request that is dropped
+					}
+				}
+			}
 			for float64(x.scrapes) < math.Round(at/x.every) {
 				x.scrape()
 			}
