@@ -62,6 +62,7 @@ func TestAnEngineRunByHand(t *testing.T) {
 		"goodput": 0.2, "slo_attainment": 0.4, "drop_rate": 0.4, "preemptions": 3,
 		"ttft_mean@chat": 1, "e2e_mean@batch": 3, "tpot_p99@batch": 1, "drop_rate@chat": 0.5, "slo_attainment@batch": 1. / 3,
 		"throughput@batch": 0.2, "output_throughput@chat": 0.5, "preemptions@batch": 2,
+		"queue_length@chat": 0, "queue_length@batch": 0.2, "in_system@chat": 0.3, "in_system@batch": 0.6,
 		"wait_mean@nobody": math.NaN(), "kv_usage": math.NaN(),
 	})
 	if got.Finished != 3 || got.Dropped != 1 || got.Rejected != 1 {

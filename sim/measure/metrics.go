@@ -68,9 +68,9 @@ func slotOf(s span, of statistic) slot { return slot(s)*slot(statistics) + slot(
 func (s slot) metric() sim.Metric {
 	switch s {
 	case queueLength:
-		return sim.Metric{Name: "queue_length", Label: "requests waiting", Better: sim.Lower}
+		return sim.Metric{Name: "queue_length", Label: "requests waiting", Better: sim.Lower, PerTenant: true}
 	case inSystem:
-		return sim.Metric{Name: "in_system", Label: "requests in the system", Better: sim.Lower}
+		return sim.Metric{Name: "in_system", Label: "requests in the system", Better: sim.Lower, PerTenant: true}
 	case utilization:
 		return sim.Metric{Name: "utilization", Label: "utilisation"}
 	case throughput:

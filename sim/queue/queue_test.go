@@ -56,10 +56,10 @@ func TestPreemptiveWaitsAreGivenPerTenant(t *testing.T) {
 	run := sim.Run{Workload: &sim.Workload{
 		Arrival: []float64{0, 1}, Output: []int32{5, 2}, Tenant: []int32{0, 1}, Tenants: []sim.Tenant{{Name: "long"}, {Name: "short"}},
 	}}
-	values := make([]float64, 2)
-	measure.NewMeter([]string{"wait_mean@long", "wait_p99@short"}).Measure(run, play(t, queue.Config{Policy: "srpt", TokensPerSecond: 1}, run), values)
-	if values[0] != 2 || values[1] != 0 {
-		t.Errorf("the waits are %v, want [2 0]", values)
+	values := make([]float64, 3)
+	measure.NewMeter([]string{"wait_mean@long", "wait_p99@short", "queue_length@long"}).Measure(run, play(t, queue.Config{Policy: "srpt", TokensPerSecond: 1}, run), values)
+	if values[0] != 2 || values[1] != 0 || values[2] != 2./7 {
+		t.Errorf("the waits and the queue are %v, want [2 0 2/7]", values)
 	}
 }
 

@@ -113,6 +113,9 @@ func (m *waitMeter) measure(run sim.Run, out *sim.Outcomes, delayed []float64, b
 	var names []string
 	if run.Wants(queueLength) {
 		names = append(names, inSystem)
+		for _, tenant := range run.Workload.Tenants { // exact but for the requests that cross an edge of the window
+			names = append(names, sim.TenantMetric(queueLength, tenant.Name))
+		}
 	}
 	for _, name := range [...]string{"wait_mean", "wait_p50", "wait_p95", "wait_p99"} {
 		if run.Wants(name) {
