@@ -37,7 +37,7 @@ fuzz time="30s":
     set -euo pipefail
     for package in $(go list ./...); do
         for target in $(go test "$package" -list '^Fuzz' | grep '^Fuzz' || true); do
-            go test "$package" -run '^$' -fuzz "^$target\$" -fuzztime {{ quote(time) }}
+            go test "$package" -run '^$' -fuzz "^$target\$" -fuzztime {{ quote(time) }} -fuzzminimizetime 10x # or shrinking each new input takes most of the time
         done
     done
 
