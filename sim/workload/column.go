@@ -42,7 +42,7 @@ func (cs *columns) open(key columnKey) *column {
 		case spare == nil || c.used < spare.used:
 			spare = c
 		}
-		idle += max(cap(c.epochs), cap(c.ints), rememberedRequests/MaxTenants)
+		idle += max(cap(c.epochs), cap(c.ints), rememberedRequests/maxTenants)
 	}
 	if spare == nil || spare.streams == key.streams && idle < rememberedRequests {
 		spare = &column{}

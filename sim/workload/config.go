@@ -4,10 +4,9 @@ import "harness/traces"
 
 // Limits on the size of a workload.
 const (
-	MaxRequests = 100_000_000   // in one run
-	MaxTokens   = 1_000_000_000 // in one prompt or reply; longer draws are cut to this
-	MaxTenants  = 256
-
+	maxRequests  = 100_000_000   // in one run
+	maxTokens    = 1_000_000_000 // in one prompt or reply; longer draws are cut to this
+	maxTenants   = 256
 	maxPrefixIDs = 250_000_000 // in one run
 	maxStages    = 1_000_000
 	maxSeconds   = 1e12 // later times would lose their milliseconds

@@ -147,7 +147,7 @@ func (f *flow) fittedTokens(name string, column []int32, l Law) (invert.Continuo
 			return withRoundedMean(d, result.mean)
 		})
 	}
-	w := f.rounded(d, 1, MaxTokens)
+	w := f.rounded(d, 1, maxTokens)
 	mean, cv2 := Masses{w.Values, w.Probabilities}.Moments()
 	f.reportFit(what, result, d, mean, cv2, "use lengths: empirical, which keeps the trace's own pairs")
 	return d, Masses{}, nil
@@ -157,7 +157,7 @@ func (f *flow) fittedTokens(name string, column []int32, l Law) (invert.Continuo
 // method on the logarithms of scale and mean, which are almost proportional.
 func withRoundedMean(d fit.Distribution, mean float64) fit.Distribution {
 	miss := func(logScale float64) float64 {
-		w := invert.Round(d.Scaled(math.Exp(logScale)), 1, MaxTokens)
+		w := invert.Round(d.Scaled(math.Exp(logScale)), 1, maxTokens)
 		got, _ := invert.Moments(w.Values, w.Probabilities)
 		return math.Log(got / mean)
 	}

@@ -49,8 +49,8 @@ func (g *Generator) Generate(src *Source, streams sim.Streams) (*sim.Workload, e
 	switch n := g.workload.Len(); {
 	case n == 0:
 		return nil, settings.Errorf("", "no request arrived in replication %d; lengthen the run or raise the rate", streams.Replication)
-	case n > MaxRequests:
-		return nil, settings.Errorf("", "replication %d has more than %d requests; shorten the run or lower the rate", streams.Replication, MaxRequests)
+	case n > maxRequests:
+		return nil, settings.Errorf("", "replication %d has more than %d requests; shorten the run or lower the rate", streams.Replication, maxRequests)
 	}
 	for k := range reels {
 		if err := reels[k].describe(&g.columns, src.prompts); err != nil {
@@ -90,7 +90,7 @@ func (g *Generator) merge(reels []reel, src *Source) {
 		reels[k].reach(room(reels[k].flow.expected))
 		reels[k].next = reels[k].time(0)
 	}
-	most := min(src.total, MaxRequests+1)
+	most := min(src.total, maxRequests+1)
 	size := min(room(float64(src.requests)), most)
 	arrival, tenant := resize(&g.arrival, size)[:0], resize(&g.tenant, size)[:0]
 	for len(arrival) < most {
@@ -116,7 +116,7 @@ func (g *Generator) merge(reels []reel, src *Source) {
 
 // each calls visit for every request, with its reel and its place there.
 func (g *Generator) each(reels []reel, visit func(id int, r *reel, i int)) {
-	var placed [MaxTenants]int
+	var placed [maxTenants]int
 	for id := range g.workload.Len() {
 		var k int32
 		if len(reels) > 1 {

@@ -90,7 +90,7 @@ func (f *flow) setLengths(l Lengths, prompts bool) error {
 // column resolves the input or the output. The trace's column is nil if there is no trace.
 func (f *flow) column(name string, l Lengths, given *Law, column []int32, fallback int) (t tokens, err error) {
 	law := *cmp.Or(given, &Law{})
-	low, high, err := law.limits(1, MaxTokens)
+	low, high, err := law.limits(1, maxTokens)
 	if err != nil {
 		return t, settings.Under(name, err)
 	}
@@ -143,14 +143,14 @@ func (f *flow) lawTokens(d invert.Continuous, masses Masses, law Law, lo, hi int
 		d = uniform{float64(lo) - 0.5, float64(hi) + 0.5} // the ends are as likely as any other count
 	}
 	if d != nil {
-		if median := d.Quantile(0.5); !(median < MaxTokens && d.Variance() >= 0) {
-			return tokens{}, settings.Errorf("", "gives lengths of about %g tokens, and the limit is %d; check the parameters", median, MaxTokens)
+		if median := d.Quantile(0.5); !(median < maxTokens && d.Variance() >= 0) {
+			return tokens{}, settings.Errorf("", "gives lengths of about %g tokens, and the limit is %d; check the parameters", median, maxTokens)
 		}
 		return tokens{law: f.rounded(d, lo, hi), key: roundedKey(d, lo, hi)}, nil
 	}
 	for _, v := range masses.Values {
-		if law.Dist != "fitted" && (v < 1 || v > MaxTokens || v != math.Floor(v)) {
-			return tokens{}, settings.Errorf("", "%g is not a count of tokens; give a whole number from 1 to %d", v, MaxTokens)
+		if law.Dist != "fitted" && (v < 1 || v > maxTokens || v != math.Floor(v)) {
+			return tokens{}, settings.Errorf("", "%g is not a count of tokens; give a whole number from 1 to %d", v, maxTokens)
 		}
 	}
 	masses = masses.moved(func(v float64) float64 { return min(max(v, float64(lo)), float64(hi)) })

@@ -37,7 +37,7 @@ type reelMemory struct {
 }
 
 func (r *reel) start(f *flow, src *Source, streams sim.Streams, cs *columns) error {
-	*r = reel{flow: f, streams: streams, limit: min(f.limit, src.total, MaxRequests+1), reelMemory: r.reelMemory}
+	*r = reel{flow: f, streams: streams, limit: min(f.limit, src.total, maxRequests+1), reelMemory: r.reelMemory}
 	if f.windows != nil {
 		if streams.Replication < 0 || streams.Replication >= len(f.windows) {
 			return fmt.Errorf("replication %d has no window of the replayed trace, which was cut into %d", streams.Replication, len(f.windows))

@@ -31,8 +31,8 @@ func (s *Source) setSize(c Config, replications int) error {
 		}
 	}
 	switch {
-	case sum > MaxRequests*(1+1e-9):
-		return settings.Errorf("", "a run would have about %.3g requests, and the limit is %d; shorten it or lower the rate", sum, MaxRequests)
+	case sum > maxRequests*(1+1e-9):
+		return settings.Errorf("", "a run would have about %.3g requests, and the limit is %d; shorten it or lower the rate", sum, maxRequests)
 	case sum < 0.5:
 		return settings.Errorf("", "a run would have %.2g requests on average; lengthen it or raise the rate", sum)
 	case s.horizon > maxSeconds && !math.IsInf(s.horizon, 1):

@@ -95,8 +95,8 @@ func (c Config) check() error {
 	if err := checkNumbers(reflect.ValueOf(c), ""); err != nil {
 		return err
 	}
-	if len(c.Tenants) > MaxTenants {
-		return settings.Errorf("tenants", "has %d tenants, and the limit is %d; merge some", len(c.Tenants), MaxTenants)
+	if len(c.Tenants) > maxTenants {
+		return settings.Errorf("tenants", "has %d tenants, and the limit is %d; merge some", len(c.Tenants), maxTenants)
 	}
 	for i, t := range c.Tenants {
 		key := fmt.Sprintf("tenants.%d", i)

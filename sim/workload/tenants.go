@@ -18,8 +18,8 @@ func (s *Source) nameTenants(c Config) {
 		return
 	}
 	found := rememberValue(f.cache, "tenants "+f.trace.digest, f.trace.tenants)
-	if len(found.tenants) > MaxTenants {
-		s.notes = append(s.notes, fmt.Sprintf("The trace names %d tenants, more than the limit of %d, so they are treated as one.", len(found.tenants), MaxTenants))
+	if len(found.tenants) > maxTenants {
+		s.notes = append(s.notes, fmt.Sprintf("The trace names %d tenants, more than the limit of %d, so they are treated as one.", len(found.tenants), maxTenants))
 		return
 	}
 	s.tenants, s.rowTenants = found.tenants, found.byLabel
