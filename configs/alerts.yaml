@@ -20,7 +20,7 @@ workload:
 engine:
   max_num_seqs: 16
   num_gpu_blocks: 2049
-  latency: {step_s: 0.1}
+  latency: {step_s: 0.1, gpu: l40s}   # the GPU is for its power only
 
 telemetry:
   ttft_s: 2.5

@@ -8,6 +8,7 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/report"
+	"harness/sim/telemetry"
 )
 
 func (a audit) percentileFigures() []figures.Figure {
@@ -33,65 +34,93 @@ func (a audit) percentileFigures() []figures.Figure {
 	return []figures.Figure{f}
 }
 
-// timelines draws each model's burn rates and alerts.
+// A timeView is the part of a run that a timeline shows, and how its axis reads.
+type timeView struct {
+	from, to   float64 // seconds of the run
+	zero, unit float64 // the second at which the axis reads 0, and the seconds in 1
+	label      string
+}
+
+func (v timeView) place(at float64) float64 { return (min(max(at, v.from), v.to) - v.zero) / v.unit }
+
+// timelines draws each model's burn rates and alerts, and a close-up of an incident that is brief beside the run.
 func (a audit) timelines() (list []figures.Figure) {
-	unit, label := 60.0, "time (min)"
+	whole := timeView{to: a.end(), unit: 60, label: "time (min)"}
 	if a.end() > 5*3600 {
-		unit, label = 3600, "time (h)"
+		whole.unit, whole.label = 3600, "time (h)"
 	}
-	time := make([]float64, len(a.Time))
-	for i, at := range a.Time {
-		time[i] = at / unit
-	}
-	x := figures.Axis{Label: label, Min: new(0.0), Max: new(a.end() / unit)}
 	for model, in := range a.Incidents[:min(len(a.Incidents), mostAudited)] {
-		var onset []figures.Mark
-		if in.Onset <= a.end() {
-			onset = []figures.Mark{{Vertical: true, At: in.Onset / unit}}
+		f := a.timeline(model, whole)
+		list = append(list, f)
+		span := 300.0 // until the last alert begins
+		for alert := range a.alerts {
+			if delay := in.Delay(alert); delay > span {
+				span = delay
+			}
 		}
-		p95 := figures.Panel{
-			Title: "Time to first token over 5 minutes", X: x, Y: figures.Axis{Label: "p95 (s)", Log: true},
-			Series: []figures.Series{{Kind: figures.Line, X: time, Y: a.Values[model][slices.Index(a.Recorded, "llm:ttft:p95_5m")]}},
-			Marks:  append(slices.Clone(onset), figures.Mark{At: a.rules.Config().HighTTFT, Label: "alert"}),
+		if span < a.end()/10 && !math.IsNaN(in.Delay(telemetry.AnyAlert)) {
+			near := a.timeline(model, timeView{max(in.Onset-span/4, 0), min(in.Onset+1.5*span, a.end()), in.Onset, 60, "time from the onset (min)"})
+			near.Name, near.Title = f.Name+"-onset", f.Title+", around the onset"
+			list = append(list, near)
 		}
-		if onset != nil {
-			p95.Marks[0].Label = "onset"
-		}
-		panels := []figures.Panel{p95}
-		for i, title := range []string{"Fast burn", "Slow burn"} {
-			short, long := a.Burns[model][i], a.Burns[model][i+2]
-			panels = append(panels, figures.Panel{
-				Title: title, X: x, Y: figures.Axis{Label: "burn rate", FromZero: true},
-				Series: []figures.Series{
-					{Name: "over " + short.Window, Kind: figures.Line, X: time, Y: short.Rates},
-					{Name: "over " + long.Window, Kind: figures.Line, X: time, Y: long.Rates, Dashed: true},
-				},
-				Marks: append(slices.Clone(onset), figures.Mark{At: long.Alarm, Label: fmt.Sprint(long.Alarm)}),
-			})
-		}
-		title := fmt.Sprintf("Burn rates of %q: no alert fired", in.Model)
-		if len(in.Firings)+len(in.Stalls) > 0 {
-			firing := a.firingPanel(model, unit)
-			firing.X, firing.Marks = x, onset
-			title, panels = fmt.Sprintf("Burn rates and alerts of %q", in.Model), append(panels, firing)
-		}
-		list = append(list, figures.Figure{
-			Name: fmt.Sprintf("alerts-%d", model+1), Title: title, Columns: 1, SharedX: true, Panels: panels,
-			Caption: "A burn alert fires while both of its windows are above the line. A curve breaks where its window holds no first token.",
-		})
 	}
 	return list
 }
 
+func (a audit) timeline(model int, v timeView) figures.Figure {
+	first, _ := slices.BinarySearch(a.Time, v.from)
+	after, _ := slices.BinarySearch(a.Time, math.Nextafter(v.to, math.Inf(1)))
+	var time []float64
+	for _, at := range a.Time[first:after] {
+		time = append(time, v.place(at))
+	}
+	line := func(name string, values []float64, dashed bool) figures.Series {
+		return figures.Series{Name: name, Kind: figures.Line, X: time, Y: values[first:after], Dashed: dashed}
+	}
+	in, x := a.Incidents[model], figures.Axis{Label: v.label, Min: new(v.place(v.from)), Max: new(v.place(v.to))}
+	onset := func(label string, more ...figures.Mark) []figures.Mark {
+		if math.IsNaN(in.Onset) {
+			return more
+		}
+		return append(more, figures.Mark{Vertical: true, At: v.place(in.Onset), Label: label})
+	}
+	panels := []figures.Panel{{
+		Title: "Time to first token over 5 minutes", X: x, Y: figures.Axis{Label: "p95 (s)", Log: true},
+		Series: []figures.Series{line("", a.Values[model][slices.Index(a.Recorded, "llm:ttft:p95_5m")], false)},
+		Marks:  onset("onset", figures.Mark{At: a.rules.Config().HighTTFT, Label: "alert"}),
+	}}
+	for i, title := range []string{"Fast burn", "Slow burn"} {
+		short, long := a.Burns[model][i], a.Burns[model][i+2]
+		panels = append(panels, figures.Panel{
+			Title: title, X: x, Y: figures.Axis{Label: "burn rate", FromZero: true},
+			Series: []figures.Series{line("over "+short.Window, short.Rates, false), line("over "+long.Window, long.Rates, true)},
+			Marks:  onset("", figures.Mark{At: long.Alarm, Label: fmt.Sprint(long.Alarm)}),
+		})
+	}
+	title := fmt.Sprintf("Burn rates of %q: no alert fired", in.Model)
+	if len(in.Firings)+len(in.Stalls) > 0 {
+		firing := a.firingPanel(model, v)
+		firing.X, firing.Marks = x, onset("")
+		title, panels = fmt.Sprintf("Burn rates and alerts of %q", in.Model), append(panels, firing)
+	}
+	return figures.Figure{
+		Name: fmt.Sprintf("alerts-%d", model+1), Title: title, Columns: 1, SharedX: true, Panels: panels,
+		Caption: "A burn alert fires while both of its windows are above the line. A curve breaks where its window holds no first token.",
+	}
+}
+
 // firingPanel has a row for each alert, and one for the stalls.
-func (a audit) firingPanel(model int, unit float64) figures.Panel {
+func (a audit) firingPanel(model int, v timeView) figures.Panel {
 	var rows []string
 	for _, alert := range a.alerts {
 		rows = append(rows, strings.TrimPrefix(strings.TrimPrefix(alert.Name, "LLM"), "TTFTErrorBudget"))
 	}
 	spans := figures.Series{Kind: figures.Points}
 	add := func(row int, from, to float64) {
-		spans.X, spans.Y, spans.XLow, spans.XHigh = append(spans.X, from/unit), append(spans.Y, float64(row)), append(spans.XLow, from/unit), append(spans.XHigh, min(to, a.end())/unit)
+		if from <= v.to && to > v.from {
+			spans.X, spans.Y = append(spans.X, v.place(from)), append(spans.Y, float64(row))
+			spans.XLow, spans.XHigh = spans.X, append(spans.XHigh, v.place(to))
+		}
 	}
 	in := a.Incidents[model]
 	for _, f := range in.Firings {

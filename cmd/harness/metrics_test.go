@@ -124,6 +124,11 @@ func TestPrometheusAgreesWithTheAudit(t *testing.T) {
 	p = startPrometheus(t, data, "global: {}")
 	current.checkDashboard(t, p)
 	older.checkDashboard(t, p)
+	for _, query := range long.queries(t) {
+		if strings.Contains(query, "harness_") && len(p.over(strings.ReplaceAll(query, "$model", "(?s).*")+" > 0", long.Start, long.End, 110)) == 0 {
+			t.Errorf("%s never rises above 0", query)
+		}
+	}
 }
 
 // checkRecordingRules compares every rule for every model at every scrape. A hitRatio stands in for the audit's.
@@ -199,7 +204,8 @@ func (b backfilled) checkTotals(t *testing.T, p *prometheus) {
 	}
 }
 
-func (b backfilled) checkDashboard(t *testing.T, p *prometheus) {
+// queries returns those of the dashboard.
+func (b backfilled) queries(t *testing.T) (queries []string) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
@@ -208,11 +214,18 @@ func (b backfilled) checkDashboard(t *testing.T, p *prometheus) {
 	}
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
-			for _, chosen := range []string{"sim-llama-3-8b-steady", "(sim-llama-3-8b-steady|sim-llama-3-8b-saturated)"} {
-				at := b.Start + 100
-				if found := p.over(strings.ReplaceAll(target.Expr, "$model", chosen), at, at, 1); len(found) == 0 || math.IsNaN(found[0].values[at]) {
-					t.Errorf("%s gives %v for %s", target.Expr, found, chosen)
-				}
+			queries = append(queries, target.Expr)
+		}
+	}
+	return queries
+}
+
+func (b backfilled) checkDashboard(t *testing.T, p *prometheus) {
+	for _, query := range b.queries(t) {
+		for _, chosen := range []string{"sim-llama-3-8b-steady", "(sim-llama-3-8b-steady|sim-llama-3-8b-saturated)"} {
+			at := b.Start + 100
+			if found := p.over(strings.ReplaceAll(query, "$model", chosen), at, at, 1); len(found) == 0 || math.IsNaN(found[0].values[at]) {
+				t.Errorf("%s gives %v for %s", query, found, chosen)
 			}
 		}
 	}
