@@ -25,7 +25,7 @@ Examples:
 			&cli.StringFlag{Name: "by", Aliases: []string{"split"}, Usage: "split one source by a setting: `KEY`, or KEY=A,B to choose two of its values"},
 			&cli.StringSliceFlag{Name: "metric", Usage: "compare only the metric `NAME`"},
 			&cli.StringSliceFlag{Name: "ignore", Usage: "let runs match whatever their setting `KEY` is"},
-			&cli.FloatFlag{Name: "alpha", Value: 0.05, Usage: "the `SHARE` of false verdicts to allow"},
+			&cli.FloatFlag{Name: "alpha", Value: 0.05, Usage: "the `CHANCE` to allow that any verdict is false"},
 			&cli.FloatFlag{Name: "spread", Value: 0.05, Usage: "with one run a side, assume that runs vary by this `SHARE`"},
 		},
 		Action: func(_ context.Context, cmd *cli.Command) error {

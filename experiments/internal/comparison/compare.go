@@ -26,6 +26,7 @@ type comparison struct {
 	a, b        Side
 	differences []difference
 	contrasts   []contrast
+	flaws       [][]flaw // by condition
 }
 
 // Compare reports A against B.
@@ -45,6 +46,7 @@ func Compare(a, b Side, o Options) (*report.Document, error) {
 		return nil, err
 	}
 	for i, condition := range c.conditions {
+		c.flaws = append(c.flaws, condition.flaws(metrics[0].Name))
 		for _, metric := range metrics {
 			if r := newContrast(condition, metric, o.Alpha, a.Simulated == b.Simulated); r.nA+r.nB > 0 {
 				r.condition = i
@@ -55,7 +57,8 @@ func Compare(a, b Side, o Options) (*report.Document, error) {
 	if len(c.contrasts) == 0 {
 		return nil, settings.Errorf("", "the runs that match have none of the metrics; choose others with --metric")
 	}
-	judge(c.contrasts, o.Alpha, o.Spread)
+	judge(c.contrasts, o.Alpha)
+	planRuns(c.contrasts, o.Alpha, o.Spread)
 	return &report.Document{
 		Title:     fmt.Sprintf("%s against %s", a.Name, b.Name),
 		Answer:    c.answer(),
@@ -103,6 +106,9 @@ func (c comparison) answer() []string {
 				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio, ratioText)))
 		}
 	}
+	if slices.ContainsFunc(c.withVerdict("A better", "B better"), func(r contrast) bool { return slices.Contains(c.codes(r), failedRequests) }) {
+		lines = append(lines, "Some of these verdicts rest on runs in which requests failed. A server that fails its slow requests looks faster.")
+	}
 	if moved := c.withVerdict("A higher", "B higher"); len(moved) > 0 {
 		lines = append(lines, fmt.Sprintf("The sides differ in %s where neither direction is better, such as %s.", count(len(moved), "comparison"), moved[0].metric.Name))
 	}
@@ -131,60 +137,6 @@ func (c comparison) answer() []string {
 	return lines
 }
 
-func (c comparison) doubts() []stats.Warning {
-	var warnings []stats.Warning
-	warn := func(code, remedy, format string, args ...any) {
-		warnings = append(warnings, stats.Warning{Code: code, Detail: fmt.Sprintf(format, args...), Remedy: remedy})
-	}
-	var causes []string
-	for _, d := range c.differences {
-		if !isLabel(d.key) && (!slices.Contains(c.keys, d.key) || !slices.ContainsFunc(d.a, func(v string) bool { return slices.Contains(d.b, v) })) {
-			causes = append(causes, d.key)
-		}
-	}
-	if c.a.Simulated != c.b.Simulated {
-		warn("different-kinds", "check by hand that the loads agree; `harness validate` replays the measured run itself",
-			"a study and a benchmark record their settings under different names, so they cannot be checked against each other")
-	} else if len(causes) > 1 {
-		warn("confounded", "change one at a time to learn which matters", "%d settings differ at once (%s), so a gap cannot be put down to any one", len(causes), listed(causes))
-	}
-	var failing, unequal, oneWorkload []string
-	for i, condition := range c.conditions {
-		place := cmp.Or(strings.TrimPrefix(c.at(i), " at "), "all runs")
-		mean := func(runs []Run, metric string) float64 {
-			all, _ := sample(runs, metric)
-			return stats.Mean(all)
-		}
-		if a, b := mean(condition.a, "failed"), mean(condition.b, "failed"); a > 0 || b > 0 {
-			failing = append(failing, fmt.Sprintf("[%s: %s a run in A, %s in B]", place, report.Format(a), report.Format(b)))
-		}
-		for _, metric := range []string{"total_input_tokens", "total_output_tokens"} {
-			if a, b := mean(condition.a, metric), mean(condition.b, metric); math.Abs(a-b) > 0.005*max(a, b) {
-				unequal = append(unequal, fmt.Sprintf("[%s: %s %.0f against %.0f]", place, metric, a, b))
-			}
-		}
-		for _, runs := range [][]Run{condition.a, condition.b} {
-			if _, bySeed := sample(runs, c.contrasts[0].metric.Name); len(runs) > 1 && bySeed == nil {
-				oneWorkload = append(oneWorkload, place)
-			}
-		}
-	}
-	if len(failing) > 0 {
-		warn("failed-requests", "find out why they failed before trusting these rows", "requests failed, and the latencies leave them out: %s", listed(failing))
-	}
-	if len(unequal) > 0 {
-		warn("unequal-work", "use the same seeds and --ignore-eos on both sides", "the sides did different amounts of work: %s", listed(unequal))
-	}
-	if len(oneWorkload) > 0 {
-		warn("one-workload", "give each run its own --seed N and record it with --metadata seed=N",
-			"runs have one seed or record none (vLLM's default is always 0), so the intervals may hold for one draw of the workload only")
-	}
-	if left := c.where(func(r contrast) bool { return r.unpaired > 0 }); len(left) > 0 {
-		warn("unpaired-runs", "run the same seeds on both sides", "left out %s%s whose seed the other side lacks, and any like them elsewhere", count(left[0].unpaired, "run"), c.at(left[0].condition))
-	}
-	return warnings
-}
-
 func (c comparison) notes() []string {
 	var notes []string
 	if len(c.where(func(r contrast) bool { return r.method == "paired" })) > 0 {
@@ -194,7 +146,7 @@ func (c comparison) notes() []string {
 		notes = append(notes, "Runs without matching seeds are taken as independent: Welch's intervals for differences, and Fieller's for ratios.")
 	}
 	if len(notes) > 0 {
-		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. Verdicts control the false discovery rate over %s (Benjamini-Hochberg), so a "+
+		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. The verdicts are adjusted for %s (Holm), so a "+
 			"row can be unclear although its interval leaves out zero; --metric narrows the set.", 100-100*c.Alpha, count(len(c.contrasts), "comparison")))
 	}
 	if !c.a.Simulated || !c.b.Simulated {

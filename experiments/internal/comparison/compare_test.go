@@ -3,9 +3,12 @@ package comparison
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"harness/experiments/study"
 )
 
 func runs(seeded bool, values ...float64) []Run {
@@ -51,22 +54,53 @@ func TestRunsNeededMatchR(t *testing.T) {
 	}
 }
 
-func TestEqualSidesRarelyGetAVerdict(t *testing.T) {
+// Real gaps in some metrics must not make a false verdict on the others any likelier.
+func TestEqualMetricsRarelyGetAVerdict(t *testing.T) {
 	const trials = 1000
-	random, wrong := rand.New(rand.NewPCG(1, 2)), 0
-	draw := func() []Run { return runs(true, random.NormFloat64(), random.NormFloat64(), random.NormFloat64()) }
-	for range trials {
-		var c comparison
-		for range 8 {
-			c.contrasts = append(c.contrasts, newContrast(condition{a: draw(), b: draw()}, describe("ttft_mean"), 0.05, true))
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(mean float64) []Run {
+		return runs(true, mean+random.NormFloat64(), mean+random.NormFloat64(), mean+random.NormFloat64())
+	}
+	against := func(gap float64) contrast {
+		return newContrast(condition{a: draw(0), b: draw(gap)}, describe("ttft_mean"), 0.05, true)
+	}
+	for _, unequal := range []int{0, 16} {
+		wrong, gaps := 0, slices.Repeat([]contrast{against(1000)}, unequal)
+		for range trials {
+			c := comparison{contrasts: slices.Clone(gaps)}
+			for range 8 {
+				c.contrasts = append(c.contrasts, against(0))
+			}
+			judge(c.contrasts, 0.05)
+			if len(c.withVerdict(unclear)) < 8 {
+				wrong++
+			}
 		}
-		judge(c.contrasts, 0.05, 0.05)
-		if len(c.withVerdict(unclear)) < len(c.contrasts) {
-			wrong++
+		if wrong < 28 || wrong > 72 { // 49 ± 3 standard deviations
+			t.Errorf("beside %d real gaps, %d of %d comparisons had a false verdict, want about 5%%", unequal, wrong, trials)
 		}
 	}
-	if wrong < 28 || wrong > 72 { // 49 ± 3 standard deviations
-		t.Errorf("%d of %d comparisons of equal sides had a verdict, want about 5%%", wrong, trials)
+}
+
+// A result folder keeps only the names of its metrics.
+func TestMetricsAreDescribedAsTheSimulatorsDo(t *testing.T) {
+	s, err := study.Parse("test.yaml", []byte("workload: {arrivals: {rate: 1}, lengths: {input: 9, output: 9}}\nslo: {ttft_p99: 1}\nfleet: {replicas: 2}\ntelemetry: {}\n"+
+		"engine: {latency: {gpu: {name: h100, price_per_hour: 2}, model: llama-3.1-8b}}"), study.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cell, err := s.Base(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	metrics, err := s.Metrics([]*study.Cell{cell})
+	if err != nil || len(metrics) < 40 {
+		t.Fatalf("%d metrics, %v", len(metrics), err)
+	}
+	for _, want := range metrics {
+		if got := describe(want.Name + "@chat"); got.Better != want.Better || got.Unit != want.Unit {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
 	}
 }
 
@@ -100,15 +134,6 @@ func TestMatch(t *testing.T) {
 		}
 		if got != c.want || len(l.warnings) != c.warnings || (err != nil) != (c.want == "") {
 			t.Errorf("%s against %s: %q, %v, %v; want %q", c.a, c.b, got, l.warnings, err, c.want)
-		}
-	}
-}
-
-func TestFalseDiscoveryByHand(t *testing.T) {
-	got := falseDiscovery([]float64{0.04, math.NaN(), 0.01, 0.03, 0.5})
-	for i, want := range []float64{0.16 / 3, math.NaN(), 0.04, 0.16 / 3, 0.5} {
-		if math.Abs(got[i]-want) > 1e-15 || math.IsNaN(got[i]) != math.IsNaN(want) {
-			t.Errorf("adjusted = %v", got)
 		}
 	}
 }

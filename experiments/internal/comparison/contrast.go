@@ -1,7 +1,6 @@
 package comparison
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -85,29 +84,24 @@ const (
 	identical = "identical"
 )
 
-// judge adjusts the p-values of all contrasts as one family, and gives each a verdict or the runs that it needs.
-func judge(contrasts []contrast, alpha, spread float64) {
+// judge adjusts the p-values of all contrasts as one family, and gives each a verdict.
+// A reader acts on single rows, so Holm's method bounds the chance that any verdict is false, however many are true.
+func judge(contrasts []contrast, alpha float64) {
 	p := make([]float64, len(contrasts))
 	for i, c := range contrasts {
 		p[i] = c.p
 	}
-	strictest := alpha / float64(len(contrasts))
-	for i, adjusted := range falseDiscovery(p) {
+	for i, adjusted := range stats.Holm(p) {
 		c := &contrasts[i]
 		c.adjusted = adjusted
 		gap := c.difference.Mean
 		switch {
 		case c.method == "":
 			c.verdict = noVerdict
-			if c.ratio.Mean > 0 {
-				c.needed = runsNeeded(math.Log(c.ratio.Mean), math.Sqrt2*spread, strictest, false)
-			}
 		case gap == 0 && c.estimate.SE == 0:
 			c.verdict = identical
 		case !(adjusted < alpha):
 			c.verdict = unclear
-			n := 2 / (1/float64(c.nA) + 1/float64(c.nB))
-			c.needed = max(runsNeeded(gap, c.estimate.SE*math.Sqrt(n), strictest, c.method == "paired"), float64(min(c.nA, c.nB)+1))
 		case c.metric.Better == sim.Neither && gap > 0:
 			c.verdict = "A higher"
 		case c.metric.Better == sim.Neither:
@@ -120,23 +114,18 @@ func judge(contrasts []contrast, alpha, spread float64) {
 	}
 }
 
-// falseDiscovery returns Benjamini and Hochberg's adjusted p-values: the i-th smallest of m times m/i, made to rise.
-// Between equal sides any verdict at all is then as rare as under Holm's method, while the dozens of metrics that move
-// together when the sides do differ do not hide each other. A NaN stays NaN and is not counted.
-func falseDiscovery(p []float64) []float64 {
-	var order []int
-	for i, x := range p {
-		if !math.IsNaN(x) {
-			order = append(order, i)
+// planRuns gives each open contrast the runs that would settle it at the strictest step of the adjustment.
+func planRuns(contrasts []contrast, alpha, spread float64) {
+	strictest := alpha / float64(len(contrasts))
+	for i := range contrasts {
+		switch c := &contrasts[i]; {
+		case c.verdict == noVerdict && c.ratio.Mean > 0:
+			c.needed = runsNeeded(math.Log(c.ratio.Mean), math.Sqrt2*spread, strictest, false)
+		case c.verdict == unclear:
+			n := 2 / (1/float64(c.nA) + 1/float64(c.nB))
+			c.needed = max(runsNeeded(c.difference.Mean, c.estimate.SE*math.Sqrt(n), strictest, c.method == "paired"), float64(min(c.nA, c.nB)+1))
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(p[i], p[j]) })
-	adjusted, least := slices.Clone(p), 1.0
-	for rank, i := range slices.Backward(order) {
-		least = min(least, p[i]*float64(len(order))/float64(rank+1))
-		adjusted[i] = least
-	}
-	return adjusted
 }
 
 const (

@@ -27,7 +27,8 @@ func differences(a, b Side) []difference {
 	var list []difference
 	for _, key := range keys(a.Runs, b.Runs) {
 		d := difference{key, sorted(values(a.Runs, key)), sorted(values(b.Runs, key))}
-		oneSided := strings.HasPrefix(key, checksumPrefix) && (d.a[0] == "" || d.b[0] == "") // the paths differ, and are listed
+		// A file or a level that one side lacks shows already, in the setting that names it.
+		oneSided := (strings.HasPrefix(key, checksumPrefix) || strings.HasPrefix(key, levelPrefix)) && (d.a[0] == "" || d.b[0] == "")
 		if key != "date" && key != "timestamp" && !oneSided && !slices.Equal(d.a, d.b) {
 			list = append(list, d)
 		}

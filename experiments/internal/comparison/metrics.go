@@ -18,15 +18,24 @@ func describe(name string) sim.Metric {
 	base, _, _ := strings.Cut(name, "@")
 	span, _, _ := strings.Cut(base, "_")
 	switch {
-	case slices.Contains(spans(), span), base == "duration":
+	case slices.Contains(spans(), span), base == "duration", base == "silent_stall", strings.HasPrefix(base, "time_to_detect"):
 		m.Unit, m.Better = "s", sim.Lower
 	case base == "throughput", base == "goodput":
 		m.Unit, m.Better = "req/s", sim.Higher
 	case strings.HasSuffix(base, "_throughput"):
 		m.Unit, m.Better = "tok/s", sim.Higher
-	case base == "slo_attainment", base == "prefix_hit_rate", base == "completed":
+	case base == "tokens_per_joule":
+		m.Unit, m.Better = "tok/J", sim.Higher
+	case base == "energy":
+		m.Unit, m.Better = "J", sim.Lower
+	case base == "gpu_hours":
+		m.Unit, m.Better = "h", sim.Lower
+	case slices.Contains([]string{"slo_attainment", "prefix_hit_rate", "completed", "detected"}, base):
 		m.Better = sim.Higher
-	case slices.Contains([]string{"drop_rate", "failed", "preemptions", "queue_length", "in_system", "gpu_hours", "cost", "sheds"}, base):
+	case slices.Contains([]string{
+		"drop_rate", "dropped", "rejected", "failed", "preemptions", "queue_length", "in_system", "running_swing",
+		"replicas_mean", "replicas_max", "cost", "sheds", "reversals", "time_outside_slo", "false_alarms",
+	}, base):
 		m.Better = sim.Lower
 	}
 	return m

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -45,6 +46,14 @@ func (s *Side) readManifest(dir string) (map[string]string, error) {
 		s.Warnings = append(s.Warnings, w)
 	}
 	study := map[string]string{"harness_version": m.Version}
+	factors, _ := m.Study["factors"].(map[string]any)
+	for factor, levels := range factors {
+		named, _ := levels.(map[string]any)
+		for name, meaning := range named {
+			text, _ := json.Marshal(meaning) // it came from JSON
+			study[levelPrefix+factor+"="+name] = string(text)
+		}
+	}
 	delete(m.Study, "factors") // each run has its own levels
 	flatten(study, "", m.Study)
 	for _, input := range m.Inputs {
@@ -53,7 +62,11 @@ func (s *Side) readManifest(dir string) (map[string]string, error) {
 	return study, nil
 }
 
-const checksumPrefix = "checksum of "
+// Settings that are no keys of a study: the content of a file, and what a named level stands for.
+const (
+	checksumPrefix = "checksum of "
+	levelPrefix    = "level "
+)
 
 func flatten(into map[string]string, key string, value any) {
 	switch value := value.(type) {
@@ -84,10 +97,16 @@ func (s *Side) readTable(dir, name string) (study map[string]string, table *text
 	if err != nil {
 		return nil, nil, err
 	}
-	if table, err = textfile.ReadTable(path, bytes.NewReader(text)); err == nil && len(table.Rows) == 0 {
-		err = &traces.Error{File: path, Problem: "has no rows; run the study again"}
+	if table, err = textfile.ReadTable(path, bytes.NewReader(text)); err != nil {
+		return nil, nil, err
+	} else if len(table.Rows) == 0 {
+		return nil, nil, &traces.Error{File: path, Problem: "has no rows; run the study again"}
 	}
-	return study, table, err
+	maps.DeleteFunc(study, func(key, _ string) bool { // the levels of a factor that played no part
+		level, named := strings.CutPrefix(key, levelPrefix)
+		return named && !slices.ContainsFunc(table.Header, func(column string) bool { return strings.HasPrefix(level, column+"=") })
+	})
+	return study, table, nil
 }
 
 // readSimulation reads the one run of simulate, which is replication 0 of its seed.
@@ -125,22 +144,40 @@ func (s *Side) readResults(dir string) error {
 	if err != nil {
 		return err
 	}
+	numbers, err := table.Numbers(replication)
+	if err != nil {
+		return err
+	}
 	cells := map[string]map[string]string{} // the runs of a cell share its settings
-	for _, row := range table.Rows {
+	place := map[[2]string]int{}            // in s.Runs, by cell and seed
+	var rows [][]int                        // of each run: two for an antithetic pair, whose halves are not independent
+	for i, row := range table.Rows {
 		id := strings.Join(row[:replication], "\x00")
 		if cells[id] == nil {
 			cells[id] = withLevels(study, table.Header[:replication], row)
 		}
-		s.Runs = append(s.Runs, Run{Settings: cells[id], Figures: map[string]float64{}, Seed: cells[id]["seed"] + "/" + benchserve.Canonical(row[replication])})
+		if study["antithetic"] == "true" {
+			numbers[i] = math.Floor(numbers[i] / 2)
+		}
+		seed := fmt.Sprint(cells[id]["seed"], "/", numbers[i])
+		at, seen := place[[2]string{id, seed}]
+		if !seen {
+			at, place[[2]string{id, seed}] = len(rows), len(rows)
+			s.Runs, rows = append(s.Runs, Run{Settings: cells[id], Figures: map[string]float64{}, Seed: seed}), append(rows, nil)
+		}
+		rows[at] = append(rows[at], i)
 	}
 	for column := replication + 1; column < len(table.Header); column++ {
-		numbers, err := table.Numbers(column)
-		if err != nil {
+		if numbers, err = table.Numbers(column); err != nil {
 			return err
 		}
-		for i, x := range numbers {
-			if !math.IsNaN(x) {
-				s.Runs[i].Figures[table.Header[column]] = x
+		for at, run := range s.Runs {
+			sum := 0.0
+			for _, i := range rows[at] {
+				sum += numbers[i]
+			}
+			if !math.IsNaN(sum) {
+				run.Figures[table.Header[column]] = sum / float64(len(rows[at]))
 			}
 		}
 	}

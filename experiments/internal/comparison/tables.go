@@ -63,6 +63,7 @@ func (c comparison) table() report.Table {
 			report.Text("method", func(i int) string { return r[i].method }),
 			report.Text("verdict", func(i int) string { return r[i].verdict }),
 			report.Number("runs_needed", func(i int) float64 { return r[i].needed }),
+			report.Text("warnings", func(i int) string { return strings.Join(c.codes(r[i]), ";") }),
 		}),
 	}
 }
