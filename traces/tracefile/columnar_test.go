@@ -74,7 +74,11 @@ func TestParquetOfOtherPrograms(t *testing.T) {
 	}, -1))
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root)
-	group, all := w.AppendRowGroup(), []int16{1, 1, 1}
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := []int16{1, 1, 1}
 	for _, c := range []struct {
 		values            []int64
 		defined, repeated []int16

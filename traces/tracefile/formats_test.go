@@ -75,6 +75,15 @@ func TestPrefixIDsOfSeveralFilesGetANote(t *testing.T) {
 	}
 }
 
+func TestARowOfTotalsGetsANote(t *testing.T) {
+	for last, want := range map[string]bool{"Total,30,13": true, "3,30,12": false} {
+		got := load(t, traces.Options{}, save(t, "id,input_tokens,output_tokens\n1,5,10\n2,25,3\n"+last))
+		if strings.Contains(strings.Join(got.Origin.Notes, " "), "row of totals") != want {
+			t.Errorf("%s gives the notes %q", last, got.Origin.Notes)
+		}
+	}
+}
+
 func TestTokenIDsBecomeBlocksThatAgreeAsFarAsTheTokensDo(t *testing.T) {
 	row := func(differsAt int) string {
 		ids := slices.Repeat([]string{"5"}, 50)

@@ -40,6 +40,7 @@ func (l *loader) readRows(table cells.Reader) error {
 	}
 	var recorded recording
 	var blocks blockEvidence
+	var sums totalsEvidence
 	for rows := 0; ; rows++ {
 		if err := table.Next(r.values[:]); err != nil {
 			if !errors.Is(err, io.EOF) {
@@ -51,6 +52,7 @@ func (l *loader) readRows(table cells.Reader) error {
 		}
 		l.origin.Rows++
 		kind := r.parse()
+		sums.add(&r.request)
 		switch r.name {
 		case "llmservingsim-requests":
 			recorded.add(r)
@@ -70,7 +72,21 @@ func (l *loader) readRows(table cells.Reader) error {
 		return l.errorf(0, r.found[prefixIDs].Name, "the keys are Mooncake's (milliseconds, 512 tokens per id) but the ids fit "+
 			"Bailian's (seconds, 16 tokens per id); say which with --format bailian or --format mooncake")
 	}
+	if sums.lastIsSum && !r.has(arrival) { // where there are times, such a row has none and is a fault
+		l.note(l.path + ": the last row holds the sums of all the others and was read as a request; remove it if it is a row of totals.")
+	}
 	return recorded.keep(l)
+}
+
+// totalsEvidence spots the row of totals under a spreadsheet.
+type totalsEvidence struct {
+	rows, input, output int64
+	lastIsSum           bool
+}
+
+func (e *totalsEvidence) add(r *request) {
+	e.lastIsSum = e.rows > 1 && e.input == int64(r.input) && e.output == int64(r.output)
+	e.rows, e.input, e.output = e.rows+1, e.input+int64(r.input), e.output+int64(r.output)
 }
 
 func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {

@@ -26,7 +26,8 @@ func writeArrow(w *bufio.Writer, t *traces.Table) error {
 	if err != nil {
 		return err
 	}
-	for start, end := 0, 0; start < t.Len(); start = end {
+	var end int
+	for start := 0; start < t.Len(); start = end {
 		end = batchEnd(t, start, t.Len())
 		for i := range columns {
 			columns[i].build(builder.Field(i), t, start, end)

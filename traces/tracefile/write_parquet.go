@@ -82,7 +82,8 @@ func writeRowGroup(out *file.Writer, t *traces.Table, columns []column, first, l
 			}
 			continue
 		}
-		for start, end := first, 0; start < limit; start = end {
+		var end int
+		for start := first; start < limit; start = end {
 			end = batchEnd(t, start, limit)
 			if err := page.write(chunk, &columns[i], t, start, end); err != nil {
 				return err

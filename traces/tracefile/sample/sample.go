@@ -15,7 +15,9 @@ import (
 func BurstGPT(w io.Writer, rows int) error {
 	random := rand.New(rand.NewPCG(1, 1))
 	out := bufio.NewWriterSize(w, 1<<16)
-	out.WriteString("Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n")
+	if _, err := out.WriteString("Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n"); err != nil {
+		return err
+	}
 	at := 0.0
 	for range rows {
 		at += random.ExpFloat64() * (2 + 1.8*math.Sin(at*2*math.Pi/86400))

@@ -83,7 +83,7 @@ func (s *Splitter) Next() (record []byte, line int, err error) {
 			return nil, 0, err
 		}
 		window, _ := s.in.Peek(s.in.Buffered())
-		n := 0
+		var n int
 		if s.byLine {
 			n, done = state.advanceInLine(window, first == '{')
 		} else {
