@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,11 +38,9 @@ func newParts(o Options) *parts {
 	}
 }
 
-// keyOf returns a text that is equal for equal settings.
-func keyOf(configs ...any) string {
-	text, _ := json.Marshal(settings.Plain(configs)) // Plain yields only what JSON can hold
-	return string(text)
-}
+// keyOf returns a text that is equal only for equal settings. Go's syntax sorts maps, and unlike JSON holds every float
+// and every byte of a path.
+func keyOf(configs ...any) string { return fmt.Sprintf("%#v", settings.Plain(configs)) }
 
 func checksum(data []byte) string {
 	sum := sha256.Sum256(data)
