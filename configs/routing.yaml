@@ -8,7 +8,7 @@ name: routing
 seed: 1
 replications: 5
 warmup: 2000
-metrics: [ttft_mean, ttft_p99, prefix_hit_rate, tpot_mean, e2e_mean, tokens_per_joule]
+metrics: [ttft_mean, ttft_p99, prefix_hit_rate, tpot_mean, e2e_mean]
 
 workload:
   arrivals: {process: poisson, rate: 30}

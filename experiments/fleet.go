@@ -7,6 +7,7 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/report"
+	"harness/sim"
 	"harness/sim/fleet"
 )
 
@@ -35,15 +36,25 @@ func (r *singleRun) reportFleet(doc *report.Document) error {
 	}
 	doc.Sections = slices.Insert(doc.Sections, 1, section)
 
-	values := r.out.Values
-	text := fmt.Sprintf("The fleet held %s replicas on average and %.0f at most, for %s GPU hours.",
-		report.Format(values["replicas_mean"]), values["replicas_max"], report.Format(values["gpu_hours"]))
-	if slices.ContainsFunc(f.Pools(), fleet.Pool.Scaled) {
-		text += fmt.Sprintf(" Scaling changed direction %s, and went back to the minimum %s while the load had not fallen.",
-			count(int(values["reversals"]), "time"), count(int(values["sheds"]), "time"))
-	}
-	doc.Answer = slices.Insert(doc.Answer, 1, text)
+	doc.Answer = slices.Insert(doc.Answer, 1, fleetSummary(f, r.out.Values))
 	return nil
+}
+
+func fleetSummary(f *fleet.Fleet, values map[string]float64) string {
+	cost := " (engine.latency.gpu.price_per_hour would give their cost)"
+	if slices.ContainsFunc(f.Metrics(), func(m sim.Metric) bool { return m.Name == "cost" }) {
+		cost = " that cost " + report.Format(values["cost"])
+	}
+	text := fmt.Sprintf("The fleet held %s replicas on average and %s at most, for %s GPU hours%s.",
+		report.Format(values["replicas_mean"]), report.Format(values["replicas_max"]), report.Format(values["gpu_hours"]), cost)
+	switch {
+	case !slices.ContainsFunc(f.Pools(), fleet.Pool.Scaled):
+		return text
+	case values["reversals"]+values["sheds"] == 0:
+		return text + " Scaling never changed direction."
+	}
+	return text + fmt.Sprintf(" Scaling changed direction %s, and went back to the minimum %s while the load had not fallen.",
+		count(int(values["reversals"]), "time"), count(int(values["sheds"]), "time"))
 }
 
 func timelineTable(lines []*poolTimeline, step float64) report.Table {

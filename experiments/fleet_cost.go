@@ -66,6 +66,7 @@ func costSections(data analysis.Dataset) []report.Section {
 			point.Name = cellName(named, c)
 		}
 		p := &f.Panels[c.Levels[last]%len(f.Panels)]
+		f.Caption += hiddenPoint(p, point)
 		p.Series = append(p.Series, point)
 		ratio := max(cost.Mean/p.Series[0].X[0], p.Series[0].X[0]/cost.Mean)
 		varies, p.X.Log = varies || ratio > 1.05, p.X.Log || ratio > 2
@@ -74,6 +75,18 @@ func costSections(data analysis.Dataset) []report.Section {
 		return nil
 	}
 	return []report.Section{{Title: "Cost against tail latency", Figures: []figures.Figure{f}}}
+}
+
+// hiddenPoint returns a sentence if a new point covers an earlier one, as happens when a switch changes no run.
+func hiddenPoint(p *figures.Panel, point figures.Series) string {
+	i := slices.IndexFunc(p.Series, func(s figures.Series) bool { return s.X[0] == point.X[0] && s.Y[0] == point.Y[0] })
+	switch {
+	case i < 0 || point.Name == "":
+		return ""
+	case p.Title == "":
+		return fmt.Sprintf(" The point of %s lies under that of %s.", p.Series[i].Name, point.Name)
+	}
+	return fmt.Sprintf(" At %s, the point of %s lies under that of %s.", p.Title, p.Series[i].Name, point.Name)
 }
 
 func cellName(factors []analysis.Factor, c analysis.Cell) string {

@@ -26,8 +26,15 @@ func (a *Autoscaler) NewHPA(now float64, replicas int) *HPA {
 	return &HPA{config: a.config.HPA, least: a.config.MinReplicas, most: a.config.MaxReplicas, up: history{first}, down: history{first}}
 }
 
-// Tolerates reports whether a wish is too near the current number to be acted on.
-func (h *HPA) Tolerates(current int, wish float64) bool {
+// Ignores reports whether a wish for a change will never be met, however long it stands.
+func (h *HPA) Ignores(current int, wish float64) bool {
+	n := float64(current)
+	return wish < n && (h.tolerates(current, wish) || h.config.ScaleDown.Select == "disabled") ||
+		wish > n && (h.tolerates(current, wish) || h.config.ScaleUp.Select == "disabled")
+}
+
+// tolerates reports whether a wish is too near the current number to be acted on.
+func (h *HPA) tolerates(current int, wish float64) bool {
 	return !(math.Abs(wish/float64(current)-1) > *h.config.Tolerance+slack)
 }
 
@@ -35,7 +42,7 @@ func (h *HPA) Tolerates(current int, wish float64) bool {
 func (h *HPA) Sync(now float64, current int, wish float64) int {
 	n, up, down := float64(current), h.config.ScaleUp, h.config.ScaleDown
 	recommended := n
-	if !h.Tolerates(current, wish) {
+	if !h.tolerates(current, wish) {
 		recommended = ceil(wish)
 	}
 	h.up.add(now, recommended, *up.WindowS)

@@ -54,6 +54,14 @@ func TestV2(t *testing.T) {
 	}
 }
 
+func TestV2TakesTheGatewaysOwnTokensIfTheyAreMore(t *testing.T) {
+	o := pool(0, chat(0.1, 0))
+	o.Queued, o.QueuedTokens, o.HitRate = 10, 40_000, 0.25
+	if got := newV2(t, "").Decide(o).Demand; got != 10_000+40_000*0.75+10*250 {
+		t.Errorf("demand = %v, want 42,500", got)
+	}
+}
+
 func TestV2RemembersTenObservationsPerClass(t *testing.T) {
 	p := newV2(t, "")
 	for i := 1.0; i <= 12; i++ {
@@ -67,25 +75,39 @@ func TestV2RemembersTenObservationsPerClass(t *testing.T) {
 	}
 }
 
-// A replica queues at 16% of its cache, and later with the cache full. V2 follows the later reading above k1.
+// A replica queues at 16% of its cache, and later with the cache full. V2 follows the later reading above k1, and so
+// asks for fewer replicas than the ceiling does, and gives them up sooner.
 func TestCeilingBindsBelowK1(t *testing.T) {
+	type answer struct{ k2, replicas float64 }
+	calm := flowing(0.06, 0, 8, 8)
 	steps := []struct {
 		o             *autoscale.Observation
-		plain, anchor float64 // k2
+		plain, anchor answer
 	}{
-		{pool(0, flowing(0.16, 6, 24, 20)), 16_000, 16_000},
-		{pool(0, flowing(0.95, 60, 24, 20)), 95_000, 16_000},
-		{pool(0, flowing(0.05, 0, 8, 8), flowing(0.04, 0, 8, 8)), 55_500, 16_000},
-		{pool(900, flowing(0.05, 0, 8, 8)), 55_500, math.Floor(16_000 * math.Sqrt(1.25))},
-		{pool(1800, flowing(0.05, 0, 8, 8)), 55_500, 20_000},
-		{pool(1815, flowing(0.05, 0, 8, 8)), 55_500, 55_500}, // expired
-		{pool(1830, flowing(0.01, 5, 8, 8)), 1000, 4000},     // never under 5% of k1
+		{pool(0, flowing(0.16, 6, 24, 20)), answer{16_000, 2}, answer{16_000, 2}},   // 23,500 / 0.85 over 16,000
+		{pool(0, flowing(0.95, 60, 24, 20)), answer{95_000, 3}, answer{16_000, 13}}, // 170,000 / 0.85 over k1, or over 16,000
+		{pool(0, calm, calm), answer{55_500, 1}, answer{16_000, 2}},                 // 12,000 / 0.7 is over 16,000
+		{pool(900, calm), answer{55_500, 1}, answer{math.Floor(16_000 * math.Sqrt(1.25)), 1}},
+		{pool(1800, calm), answer{55_500, 1}, answer{20_000, 1}},
+		{pool(1815, calm), answer{55_500, 1}, answer{55_500, 1}},               // expired
+		{pool(1830, flowing(0.01, 5, 8, 8)), answer{1000, 9}, answer{4000, 3}}, // never under 5% of k1; 7,250 / 0.85 over each
 	}
 	plain, anchored := newV2(t, ""), newV2(t, "ceiling: true")
 	for i, s := range steps {
-		if a, b := plain.Decide(s.o).K2, anchored.Decide(s.o).K2; a != s.plain || b != s.anchor {
-			t.Errorf("step %d: k2 is %v without the ceiling and %v with it, want %v and %v", i, a, b, s.plain, s.anchor)
+		if a, b := plain.Decide(s.o), anchored.Decide(s.o); (answer{a.K2, a.Replicas}) != s.plain || (answer{b.K2, b.Replicas}) != s.anchor {
+			t.Errorf("step %d: %+v without the ceiling and %+v with it, want %v and %v", i, a, b, s.plain, s.anchor)
 		}
+	}
+}
+
+// Two replicas queue at 10% and 30%. Both get the lower reading, and it holds only for that class of prompt. V2's own
+// history, their mean, ignores the prompt.
+func TestCeilingIsOneValuePerBucket(t *testing.T) {
+	p := newV2(t, "ceiling: true")
+	both := p.Decide(pool(0, chat(0.1, 8), chat(0.3, 8))).K2
+	same, other := p.Decide(pool(0, reading{Input: 500, Output: 100})).K2, p.Decide(pool(0, reading{Input: 499, Output: 100})).K2
+	if both != 10_000 || same != 10_000 || other != 20_000 {
+		t.Errorf("k2 = %v, then %v and %v; want 10,000 twice, then 20,000", both, same, other)
 	}
 }
 

@@ -136,14 +136,12 @@ func (c Config) pool(i int, replica engine.Config, env Environment) (p Pool, err
 		return p, settings.Under(section(own.Router != "", "fleet"), err)
 	}
 	p.Model, p.named = cmp.Or(own.Model, p.Engine.Latency().Name), own.Model != ""
+	least := 1
 	if scaling := cmp.Or(own.Autoscaler, c.Autoscaler); scaling != nil {
+		least = cmp.Or(scaling.MinReplicas, 1) // under the policy fixed too, so that the control starts as the others do
 		if p.autoscaler, err = autoscale.New(*scaling, env.Autoscalers); err != nil {
 			return p, settings.Under(section(own.Autoscaler != nil, "fleet")+".autoscaler", err)
 		}
-	}
-	least := 1
-	if p.Scaled() {
-		least = p.autoscaler.Config().MinReplicas
 	}
 	if p.Replicas = cmp.Or(own.Replicas, c.Replicas, least); p.Scaled() && (p.Replicas < least || p.Replicas > p.most()) {
 		return p, settings.Errorf(section(own.Replicas != 0, "fleet")+".replicas",

@@ -9,7 +9,7 @@ import (
 )
 
 // Metrics implements [sim.System]. Cost needs the price of every pool's GPU, energy its power, and the time outside the
-// objective an objective.
+// objective an objective. Energy is a bound, since [Pool.Watts] takes every step at peak power.
 func (f *Fleet) Metrics() []sim.Metric {
 	metrics := append(f.pools[0].Engine.Metrics(),
 		sim.Metric{Name: "replicas_mean", Label: "mean number of replicas", Better: sim.Lower},
@@ -21,8 +21,8 @@ func (f *Fleet) Metrics() []sim.Metric {
 	}
 	if !slices.ContainsFunc(f.pools, func(p Pool) bool { return p.Engine.Latency().Hardware.PeakWatts == 0 }) {
 		metrics = append(metrics,
-			sim.Metric{Name: "energy", Label: "energy", Unit: "J", Better: sim.Lower, PerTenant: true},
-			sim.Metric{Name: "tokens_per_joule", Label: "output per joule", Unit: "tok/J", Better: sim.Higher, PerTenant: true},
+			sim.Metric{Name: "energy", Label: "upper bound on GPU energy", Unit: "J", Better: sim.Lower, PerTenant: true},
+			sim.Metric{Name: "tokens_per_joule", Label: "lower bound on output per joule", Unit: "tok/J", Better: sim.Higher, PerTenant: true},
 		)
 	}
 	metrics = append(metrics,

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"harness/sim"
+	"harness/sim/autoscale"
 	"harness/sim/engine"
 	"harness/sim/fleet"
 )
@@ -160,5 +161,42 @@ func TestRequestsAreConserved(t *testing.T) {
 		same(t, "lost", out.Values["dropped"]+out.Values["rejected"], lost)
 		reused.Use(f)
 		same(t, "unwatched", *must(reused.Simulate(run)), *out)
+	})
+}
+
+// Nothing that an autoscaler is shown depends on requests yet to come, or on the length of a reply that has not ended.
+// Between scrapes it learns nothing of the load.
+func TestAutoscalersSeeOnlyThePast(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		replica, run := drawEngine(t), drawRun(t)
+		replica.Policy, replica.Latency.Delivery, replica.NumGPUBlocks, replica.MaxModelLen = "fcfs", 0, 4000, 400 // so that no length is refused
+		c := parse[fleet.Config](drawLimits(t))
+		c.Autoscaler = new(parse[autoscale.Config]("{policy: spy, scrape_s: 10, period_s: 3, hpa: {sync_s: 3, scale_down: {window_s: 0}}}"))
+		scrape := pick(t, "scrape", 10.0, 20, 40)
+		watch := func(w *sim.Workload) (seen []string, out *sim.Outcomes) {
+			spy := autoscale.PolicyFunc(func(o *autoscale.Observation) autoscale.Decision {
+				if o.Now < scrape+10 {
+					seen = append(seen, fmt.Sprintf("%+v", *o))
+				}
+				return autoscale.Decision{Replicas: float64(1 + o.Replicas[0].Running%3)}
+			})
+			env := fleet.Environment{Autoscalers: map[string]func() autoscale.Policy{"spy": func() autoscale.Policy { return spy }}}
+			out = must(must(fleet.New(c, replica, env)).NewSimulator().Simulate(sim.Run{Workload: w}))
+			return seen, out
+		}
+		want, out := watch(run.Workload)
+		other := *run.Workload
+		other.Input, other.Output = slices.Clone(other.Input), slices.Clone(other.Output)
+		for i, arrival := range other.Arrival {
+			if arrival > scrape {
+				other.Input[i] += 40
+			}
+			if arrival > scrape || out.Finish[i] > scrape+5 { // by then no step with its last token had begun
+				other.Output[i] += 50
+			}
+		}
+		got, _ := watch(&other)
+		n := min(len(got), len(want)) // either run may end first
+		same(t, "observations", got[:n], want[:n])
 	})
 }

@@ -12,6 +12,7 @@ import (
 // A Router chooses among the ready replicas of one pool. It serves one run, on one goroutine, so it may keep state.
 type Router interface {
 	// Route returns a number from 0 to replicas.Len()-1. It must not keep q, nor change it.
+	// A real router cannot know q.Output: one that reads it is an oracle.
 	Route(q *engine.Request, replicas *View) int
 }
 

@@ -85,7 +85,7 @@ func (s *Simulator) resize(p *pool, size int) {
 	if size != p.size() {
 		a.changes = append(a.changes, resize{s.now, p.size(), size})
 	}
-	a.stuck = a.stuck || c.Policy == "wva-v1" && a.wish >= 1 && a.wish != float64(p.size()) && a.hpa.Tolerates(p.size(), a.wish)
+	a.stuck = a.stuck || c.Policy == "wva-v1" && a.hpa.Ignores(p.size(), a.wish)
 	for p.size() < size {
 		s.add(p, s.fleet.startup)
 	}

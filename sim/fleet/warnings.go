@@ -25,8 +25,8 @@ func (s *Simulator) warnings() []stats.Warning {
 	}
 	if slices.ContainsFunc(s.pools, func(p *pool) bool { return p.scaler != nil && p.scaler.stuck }) {
 		warnings = append(warnings, stats.Warning{
-			Code: "autoscaler-stuck", Detail: "wva-v1 asked for a change of one replica, which the HPA's tolerance ignores, and then waited for it for ever",
-			Remedy: "set fleet.autoscaler.hpa.tolerance below 1/max_replicas",
+			Code: "autoscaler-stuck", Detail: "wva-v1 asked for a change of one replica, which the HPA ignores, and then waited for it for ever",
+			Remedy: "set fleet.autoscaler.hpa.tolerance below 1/max_replicas, and disable neither direction",
 		})
 	}
 	return warnings
