@@ -143,39 +143,3 @@ func describeGaps(plan *runner.Plan, gaps []runner.Gap) []string {
 	}
 	return lines
 }
-
-// Status says how far the factorial study in a folder has come. It reads the folder alone.
-func Status(dir string) (*report.Document, error) {
-	plan, err := runner.ReadPlan(dir)
-	if err != nil {
-		return nil, err
-	}
-	gaps, err := plan.Gaps(dir)
-	if err != nil {
-		return nil, err
-	}
-	done, incomplete := plan.Runs(), []int{}
-	for _, gap := range gaps {
-		done -= len(gap.Missing)
-		incomplete = append(incomplete, gap.Shard.Index)
-	}
-	doc := &report.Document{
-		Title:  fmt.Sprintf("%s: %s × %s", plan.Name, count(len(plan.Cells), "cell"), count(plan.Replications, "replication")),
-		Answer: []string{fmt.Sprintf("%d of %d runs are finished (%d%%).", done, plan.Runs(), 100*done/plan.Runs())},
-		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete, "merged": plan.Merged(dir)},
-	}
-	switch {
-	case len(gaps) > 0 && plan.Shards > 1:
-		doc.Sections = []report.Section{{Preformatted: strings.Join(describeGaps(plan, gaps), "\n")}}
-	case len(gaps) > 0:
-		doc.Answer = append(doc.Answer, "If it has stopped, the same command goes on from here.")
-	case plan.Merged(dir):
-		doc.Answer = append(doc.Answer, "The shards are merged, and the results are in "+dir+".")
-	case plan.Shards > 1:
-		doc.Answer = append(doc.Answer, "harness merge "+dir+" writes the results.")
-	}
-	if plan.Sequential {
-		doc.Notes = []string{"The study runs to a target precision, so it may add replications."}
-	}
-	return doc, nil
-}

@@ -75,6 +75,9 @@ func (a *app) conclude(cmd *cli.Command, r *runner.Runner, d *report.Document, f
 	if err := a.store(cmd, r.Dir(), d); err != nil {
 		return err
 	}
+	if err := r.MarkStored(); err != nil {
+		return err
+	}
 	addCounts(d, r)
 	return a.show(cmd, r.Dir(), d)
 }

@@ -112,7 +112,7 @@ func TestAWriteThatFailsMidwayLosesNoFinishedRun(t *testing.T) {
 	want, dir := t.TempDir(), t.TempDir()
 	harness(t, mainStudy(t, want)...)
 	limited := append([]string{"-c", `trap "" XFSZ; ulimit -f 20; exec harness "$@"`, "sh"}, mainStudy(t, dir)...)
-	if output, err := exec.Command("sh", limited...).CombinedOutput(); err == nil || !strings.Contains(string(output), "cannot write the journal") {
+	if output, err := exec.Command("sh", limited...).CombinedOutput(); err == nil || strings.Count(string(output), "cannot write the journal") != 1 {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	const pilots, record = 18 * 44, 28 + 8*16 // bytes of the cuts, and of a run with 13 metrics

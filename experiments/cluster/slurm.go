@@ -80,6 +80,11 @@ func (s Slurm) Submit(ctx context.Context) (*report.Document, error) {
 		doc.Answer, doc.Fields["merge_job"] = []string{"Nothing to submit: every shard is finished or queued, and job " + queue.merge + " will merge them."}, queue.merge
 		return doc, nil
 	}
+	r := runner.New(runner.Options{Dir: s.Dir})
+	if err := r.Begin(s.Plan); err != nil { // for harness status
+		return nil, err
+	}
+	doc.Notes = append(doc.Notes, r.Moved()...)
 	if err := s.writeFiles(); err != nil {
 		return nil, err
 	}
@@ -128,9 +133,6 @@ func (s Slurm) path(name string) string { return filepath.Join(s.Dir, "slurm", n
 func (s Slurm) planPath() string        { return s.path("plan-" + s.planID() + ".json") }
 
 func (s Slurm) writeFiles() error {
-	if err := runner.New(runner.Options{Dir: s.Dir}).Begin(s.Plan); err != nil { // for harness status
-		return err
-	}
 	for path, text := range map[string]string{s.planPath(): string(s.planJSON()), s.path("shard.sh"): s.shardScript(), s.path("merge.sh"): s.mergeScript()} {
 		err := atomicfile.Write(path, func(w io.Writer) error {
 			_, err := io.WriteString(w, text)

@@ -20,6 +20,8 @@ import (
 
 const planVersion = 1
 
+var errNewerPlan = settings.Errorf("", "is of a newer format; install a newer harness, or use another --out folder")
+
 // A Plan records which runs a folder is meant to hold, and the study that they come from.
 type Plan struct {
 	FormatVersion int           `json:"format_version"`
@@ -35,7 +37,8 @@ type Plan struct {
 // A PlannedCell is a cell with the decisions that span its runs.
 type PlannedCell struct {
 	Label  string `json:"label"`
-	Key    string `json:"key"` // of its runs in the journal
+	Key    string `json:"key"`   // of its runs in the journal
+	Uncut  string `json:"uncut"` // equal for cells that differ at most in their warm-up
 	Warmup int    `json:"warmup"`
 	Window int    `json:"window,omitempty"` // requests in each window of a replay
 }
@@ -46,8 +49,11 @@ func NewPlan(s *study.Study, cells []*study.Cell, metrics []sim.Metric, replicat
 		FormatVersion: planVersion, Study: s.Recipe(), Name: s.Config.Name,
 		Replications: replications, Sequential: s.Config.Replications.Count == 0, Shards: shards,
 	}
-	for i, key := range newBatch(cells, metrics, 0).keys {
-		cell := PlannedCell{Label: cells[i].Label, Key: key.String(), Warmup: cells[i].Warmup}
+	b := newBatch(cells, metrics, 0)
+	for i, key := range b.keys {
+		uncut := *cells[i]
+		uncut.Warmup = 0
+		cell := PlannedCell{Label: cells[i].Label, Key: key.String(), Uncut: b.key(&uncut).String()[:12], Warmup: cells[i].Warmup}
 		if cells[i].Source.Windows() > 0 {
 			cell.Window = cells[i].Source.Requests()
 		}
@@ -70,11 +76,16 @@ func (p *Plan) Digest() string {
 
 func planPath(dir string) string { return filepath.Join(dir, journal.Folder, "plan.json") }
 
-// ReadPlan returns the plan of the latest factorial study that was started in a folder.
+type noPlan struct{ error }
+
+func (e noPlan) Unwrap() []error { return []error{e.error, fs.ErrNotExist} }
+
+// ReadPlan returns the plan of the latest factorial study that was started in a folder. If there is none, the error is
+// [fs.ErrNotExist].
 func ReadPlan(dir string) (*Plan, error) {
 	data, err := os.ReadFile(planPath(dir))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &settings.Error{Where: dir, Problem: "holds no plan of a factorial study; give the folder that harness factorial wrote to"}
+		return nil, noPlan{&settings.Error{Where: dir, Problem: "holds no plan of a factorial study; give the folder that harness factorial wrote to"}}
 	} else if err != nil {
 		return nil, err
 	}
@@ -87,7 +98,7 @@ func ParsePlan(name string, data []byte) (*Plan, error) {
 	err := json.Unmarshal(data, p)
 	switch {
 	case p.FormatVersion > planVersion:
-		return nil, &settings.Error{Where: name, Problem: "is of a newer format; install a newer harness"}
+		return nil, fmt.Errorf("%s %w", name, errNewerPlan)
 	case err != nil || len(p.Cells) == 0 || p.Replications < 1 || p.Replications > 1e8/len(p.Cells) || p.Shards < 1 || p.Shards > MaxShards,
 		p.Pilots != nil && (len(p.Pilots.Cuts) != len(p.Cells) || len(p.Pilots.Late) != len(p.Cells)):
 		return nil, &settings.Error{Where: name, Problem: "is damaged; run the study again, which keeps its finished runs"}
@@ -100,9 +111,13 @@ func (r *Runner) Begin(p *Plan) error {
 	if r.options.Dir == "" {
 		return nil
 	}
-	if earlier, err := ReadPlan(r.options.Dir); err == nil && reflect.DeepEqual(earlier, p) {
+	r.plan = p
+	switch earlier, err := ReadPlan(r.options.Dir); {
+	case errors.Is(err, errNewerPlan):
+		return err
+	case err == nil && reflect.DeepEqual(earlier, p):
 		return nil // as for all but the first of many shards
-	} else if err == nil && !r.options.Fresh {
+	case err == nil && !r.options.Fresh:
 		r.moved = append(r.moved, p.movedSince(earlier)...)
 	}
 	if err := os.MkdirAll(filepath.Dir(planPath(r.options.Dir)), 0o777); err != nil {
@@ -118,16 +133,16 @@ func (r *Runner) Begin(p *Plan) error {
 func (r *Runner) Moved() []string { return r.moved }
 
 func (p *Plan) movedSince(earlier *Plan) []string {
-	before := map[string]PlannedCell{}
+	windows, cuts := map[string]int{}, map[string]int{}
 	for _, c := range earlier.Cells {
-		before[c.Label] = c
+		windows[c.Label], cuts[c.Uncut] = c.Window, c.Warmup
 	}
 	for _, c := range p.Cells {
-		switch was, ok := before[c.Label]; {
-		case ok && was.Window != c.Window && min(was.Window, c.Window) > 0:
-			return []string{fmt.Sprintf("The replay windows moved from %d to %d requests, so the earlier runs do not apply; set workload.requests to hold them still.", was.Window, c.Window)}
-		case ok && was.Warmup != c.Warmup:
-			return []string{fmt.Sprintf("The warm-up cut moved from %d to %d requests, so the earlier runs do not apply; warmup: %d uses them again.", was.Warmup, c.Warmup, was.Warmup)}
+		if was := windows[c.Label]; was != c.Window && min(was, c.Window) > 0 {
+			return []string{fmt.Sprintf("The replay windows moved from %d to %d requests, so the earlier runs do not apply; set workload.requests to hold them still.", was, c.Window)}
+		}
+		if was, ok := cuts[c.Uncut]; ok && was != c.Warmup {
+			return []string{fmt.Sprintf("The warm-up cut moved from %d to %d requests, so the earlier runs do not apply; warmup: %d uses them again.", was, c.Warmup, was)}
 		}
 	}
 	return nil

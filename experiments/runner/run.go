@@ -52,11 +52,14 @@ func newBatch(cells []*study.Cell, metrics []sim.Metric, from int) *batch {
 	if slices.ContainsFunc(cells, func(c *study.Cell) bool { return c.Config.ControlVariates }) {
 		b.controls = controls
 	}
-	measured := fmt.Sprintf("run %d %q %d ", simulatorVersion, b.metrics, b.controls)
 	for _, c := range cells {
-		b.keys = append(b.keys, journal.KeyOf(measured+c.Fingerprint()))
+		b.keys = append(b.keys, b.key(c))
 	}
 	return b
+}
+
+func (b *batch) key(c *study.Cell) journal.Key {
+	return journal.KeyOf(fmt.Sprintf("run %d %q %d %s", simulatorVersion, b.metrics, b.controls, c.Fingerprint()))
 }
 
 // obtain leaves a task's result in w.result.

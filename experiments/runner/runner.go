@@ -37,6 +37,7 @@ type Runner struct {
 	workers []*worker
 
 	simulated, reused atomic.Int64
+	plan              *Plan // the latest that has begun
 	moved             []string
 }
 

@@ -54,6 +54,14 @@ func (p *Plan) identity() string { return journal.KeyOf(fmt.Sprint(p.Study, p.Di
 // MarkMerged notes that the tables in dir are those of the plan.
 func (p *Plan) MarkMerged(dir string) error { return writeText(mergedPath(dir), p.identity()) }
 
+// MarkStored is [Plan.MarkMerged] for the plan that the runner began last, if any.
+func (r *Runner) MarkStored() error {
+	if r.plan == nil {
+		return nil
+	}
+	return r.plan.MarkMerged(r.options.Dir)
+}
+
 // Merged reports whether [Plan.MarkMerged] was called since the plan began in dir.
 func (p *Plan) Merged(dir string) bool {
 	mark, err := os.ReadFile(mergedPath(dir))

@@ -10,6 +10,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
@@ -36,7 +37,7 @@ const (
 	ending       = ".runs"
 	keyBytes     = 16
 
-	// Records wait this long at most for others to be written with, as long as runs keep finishing.
+	// Records wait this long at most for others to be written with.
 	patience = 20 * time.Millisecond
 )
 
@@ -73,6 +74,7 @@ type Journal struct {
 	file    *os.File
 	pending []byte
 	written time.Time
+	due     *time.Timer // writes what is pending, should no other run finish soon
 	failed  error
 }
 
@@ -95,6 +97,12 @@ func (j *Journal) Find(key Key, replication int) ([]byte, error) {
 	}
 	stored, err := j.stored()
 	return stored[run{key, uint32(replication)}], err
+}
+
+// Len returns the number of runs that [Journal.Find] can find.
+func (j *Journal) Len() (int, error) {
+	stored, err := j.stored()
+	return len(stored), err
 }
 
 func (j *Journal) read() (map[run][]byte, error) {
@@ -151,6 +159,9 @@ func (j *Journal) Add(key Key, replication int, data []byte) error {
 	j.pending = append(binary.LittleEndian.AppendUint32(j.pending, uint32(replication)), data...)
 	binary.LittleEndian.PutUint32(j.pending[start+4:], checksum(j.pending[start+8:]))
 	if time.Since(j.written) < patience {
+		if j.due == nil {
+			j.due = time.AfterFunc(patience, func() { _ = j.Flush() }) // the next call reports a failure
+		}
 		return j.failed
 	}
 	return j.flush()
@@ -167,6 +178,10 @@ func (j *Journal) Flush() error {
 }
 
 func (j *Journal) flush() error {
+	if j.due != nil {
+		j.due.Stop()
+		j.due = nil
+	}
 	if j.failed == nil && len(j.pending) > 0 {
 		if err := j.write(); err != nil {
 			j.failed = fmt.Errorf("cannot write the journal: %w; the runs written so far are kept, so make room and run the same command again", err)
@@ -181,7 +196,9 @@ func (j *Journal) write() error {
 		if err := os.MkdirAll(j.dir, 0o777); err != nil {
 			return err
 		}
-		file, err := os.OpenFile(filepath.Join(j.dir, rand.Text()+ending), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		// Files are read in the order of their names, so what a fresh journal adds wins over what was there.
+		name := fmt.Sprintf("%019d-%.8s%s", time.Now().UnixNano(), rand.Text(), ending)
+		file, err := os.OpenFile(filepath.Join(j.dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err != nil {
 			return err
 		}
@@ -200,7 +217,7 @@ func (j *Journal) Close() error {
 	defer j.mu.Unlock()
 	err := j.flush()
 	if j.file != nil {
-		err = errors.Join(err, j.file.Sync(), j.file.Close())
+		err = cmp.Or(err, j.file.Sync(), j.file.Close())
 		j.file = nil
 	}
 	return err

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func payload(replication int) []byte { return bytes.Repeat([]byte{byte(replication)}, 1+replication%7) }
@@ -78,6 +80,40 @@ func TestFreshFindsNothingAndDiscardsNothing(t *testing.T) {
 	if got := intact(t, New(dir, false), 5); got != 4 {
 		t.Errorf("found %d runs, want 4", got)
 	}
+}
+
+func TestTheLatestRecordOfARunWins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		for round := range 8 {
+			time.Sleep(time.Second)
+			j := New(dir, true)
+			if err := j.Add(KeyOf("cell"), 0, payload(round)); err != nil || j.Close() != nil {
+				t.Fatal(err)
+			}
+			if got, _ := New(dir, false).Find(KeyOf("cell"), 0); !bytes.Equal(got, payload(round)) {
+				t.Fatalf("after round %d the journal gives %v", round, got)
+			}
+		}
+	})
+}
+
+// Two long runs end together, and the process is killed before a third does.
+func TestARunReachesTheFileThoughNoOtherFollows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		j := New(dir, false)
+		defer j.Close()
+		for replication := range 2 {
+			if err := j.Add(KeyOf("cell"), replication, payload(replication)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		time.Sleep(2 * patience)
+		if got := intact(t, New(dir, false), 2); got != 2 {
+			t.Errorf("found %d runs, want 2", got)
+		}
+	})
 }
 
 func TestFailedWriteIsReportedAndKeepsEarlierRuns(t *testing.T) {
