@@ -57,7 +57,7 @@ type PoolConfig struct {
 	Replicas   int               `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
 	Router     string            `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
 	Autoscaler *autoscale.Config `yaml:"autoscaler" default:"the fleet's" doc:"This pool's autoscaler, in place of the fleet's as a whole."`
-	Engine     *engine.Config    `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole."`
+	Engine     *engine.Config    `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole, and a long_prefill_token_threshold of 0 replaces nothing."`
 }
 
 // overlay returns base with the keys that own gives.
