@@ -51,7 +51,7 @@ func TestAfterAnyEditTheRunsEqualFreshOnes(t *testing.T) {
 			"slo.ttft_p99=0.1", "goodput.ttft=0.05", "telemetry=null", "engine.scheduler=vllm-v0", "engine.async_scheduling=false", "engine.enable_prefix_caching=false",
 		},
 		"fleet": {
-			"config.json|4096|5000", "engine.latency.gpu.price_per_hour=2", "engine.latency.gpu.peak_watts=900", "slo={ttft_p50: 0.5}",
+			"config.json|4096|5000", "engine.latency.gpu.price_per_hour=2", "engine.latency.gpu.peak_watts=900", "slo={ttft_p50: 0.1}",
 			"fleet.replicas=3", "fleet.router=random", "fleet.max_in_flight=2", "fleet.timeout_s=0.5", "fleet.gateway={concurrency: 1}",
 			"fleet.autoscaler={policy: keda, scrape_s: 1, period_s: 1, hpa: {sync_s: 1}, triggers: {running: 1}}",
 		},

@@ -40,7 +40,7 @@ type PlannedCell struct {
 	Key    string `json:"key"`   // of its runs in the journal
 	Uncut  string `json:"uncut"` // equal for cells that differ at most in their warm-up
 	Warmup int    `json:"warmup"`
-	Window int    `json:"window,omitempty"` // requests in each window of a replay
+	Window int    `json:"window,omitempty"` // requests in each window of a replay that is cut into equal shares
 }
 
 // NewPlan plans the first replications of cells whose warm-up is settled.
@@ -53,11 +53,9 @@ func NewPlan(s *study.Study, cells []*study.Cell, metrics []sim.Metric, replicat
 	for i, key := range b.keys {
 		uncut := *cells[i]
 		uncut.Warmup = 0
-		cell := PlannedCell{Label: cells[i].Label, Key: key.String(), Uncut: b.key(&uncut).String()[:12], Warmup: cells[i].Warmup}
-		if cells[i].Source.Windows() > 0 {
-			cell.Window = cells[i].Source.Requests()
-		}
-		p.Cells = append(p.Cells, cell)
+		p.Cells = append(p.Cells, PlannedCell{
+			Label: cells[i].Label, Key: key.String(), Uncut: b.key(&uncut).String()[:12], Warmup: cells[i].Warmup, Window: cells[i].Source.Share(),
+		})
 	}
 	return p
 }
@@ -139,7 +137,7 @@ func (p *Plan) movedSince(earlier *Plan) []string {
 	}
 	for _, c := range p.Cells {
 		if was := windows[c.Label]; was != c.Window && min(was, c.Window) > 0 {
-			return []string{fmt.Sprintf("The replay windows moved from %d to %d requests, so the earlier runs do not apply; set workload.requests to hold them still.", was, c.Window)}
+			return []string{fmt.Sprintf("The replay windows moved from %d to %d requests, so the earlier runs do not apply; workload.requests (for tenants, duration_s) holds them still.", was, c.Window)}
 		}
 		if was, ok := cuts[c.Uncut]; ok && was != c.Warmup {
 			return []string{fmt.Sprintf("The warm-up cut moved from %d to %d requests, so the earlier runs do not apply; warmup: %d uses them again.", was, c.Warmup, was)}

@@ -141,7 +141,8 @@ func (w Warmup) Shared(cells []*study.Cell) int {
 // cut returns MSER's cut for one cell, from the journal if it is there.
 func (r *Runner) cut(ctx context.Context, w *worker, c *study.Cell) (cut int, late bool, err error) {
 	pilots := pilotsOf(c, c.Config.Warmup.Pilots)
-	key := journal.KeyOf(fmt.Sprintf("pilots %d %d %s", simulatorVersion, pilots, c.Fingerprint()))
+	// The expected requests set the batches. In a replay they are a mean over all windows, which the fingerprint leaves out.
+	key := journal.KeyOf(fmt.Sprintf("pilots %d %d %d %s", simulatorVersion, pilots, c.Source.Requests(), c.Fingerprint()))
 	stored, err := r.journal.Find(key, 0)
 	if err != nil {
 		return 0, false, err

@@ -22,6 +22,8 @@ type flow struct {
 	limit    int      // the most requests that it sends
 	until    float64  // it sends none at or after this second
 	windows  []window // the replayed rows of each replication; nil if none are replayed
+	split    string   // the rule that gives each replication its window, however many there are
+	shares   bool     // the windows are equal shares of the whole trace
 	expected float64  // requests in a run, on average
 
 	notes    []string
@@ -89,5 +91,5 @@ func (f *flow) identity() string {
 		priority = fmt.Sprint(*f.priority)
 	}
 	return fmt.Sprintf("%q %s %q %v %v %q %q %q %s %q %d %v %v", f.name, digest, f.arrivals.key, p, stages,
-		f.lengths.rows, f.lengths.input.key, f.lengths.output.key, priority, f.prefix.key, f.limit, f.until, f.windows)
+		f.lengths.rows, f.lengths.input.key, f.lengths.output.key, priority, f.prefix.key, f.limit, f.until, f.split)
 }

@@ -254,6 +254,17 @@ func (s *Source) Random() bool { return slices.ContainsFunc(s.flows, (*flow).ran
 // and one that has no window is an error.
 func (s *Source) Windows() int { return s.windows }
 
+// Share returns the requests in a window where the windows are equal shares of a trace, and so move with their number.
+// Otherwise it is 0.
+func (s *Source) Share() (requests int) {
+	for _, f := range s.flows {
+		if f.shares {
+			requests += int(math.Ceil(meanRows(f.windows)))
+		}
+	}
+	return requests
+}
+
 // Facts returns the moments of the workload.
 func (s *Source) Facts() Facts { return s.facts }
 

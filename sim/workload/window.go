@@ -49,9 +49,10 @@ func (f *flow) splitByCount(replications, size int) error {
 		}
 		return f.tooShort(runsOf(replications, fmt.Sprintf("%d requests", max(size, 1))), fmt.Sprint(rows, " in all"), less)
 	}
-	if size == 0 {
+	if f.shares = size == 0; f.shares {
 		size = share
 	}
+	f.split = fmt.Sprint("rows ", size)
 	for k := range replications {
 		w := window{from: k * size, to: (k + 1) * size}
 		if f.arrivals.process == "replay" {
@@ -79,7 +80,9 @@ func (f *flow) splitByTime(replications int, seconds, first, last float64) error
 	for k := range replications {
 		f.windows = append(f.windows, window{edge(k), edge(k + 1), first + float64(k)*width})
 	}
-	if seconds == 0 {
+	f.split = fmt.Sprint("seconds ", first, width)
+	if f.shares = seconds == 0; f.shares {
+		f.split += fmt.Sprint(" up to the end in ", replications)
 		f.windows[replications-1].to = len(arrival)
 		f.until = math.Nextafter(p.start+width/p.speed*(1+1e-9), math.Inf(1)) // the last arrival is inside
 	}
