@@ -1,6 +1,7 @@
 package experiments
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -32,7 +33,31 @@ func (d *design) dataset(samples []runner.Sample, slopes []slopes) analysis.Data
 		}
 		data.Cells = append(data.Cells, cell)
 	}
+	for m := range d.metrics {
+		mergeRounding(data.Cells, m)
+	}
 	return data
+}
+
+// rounding is the relative error that a run's sums may gather.
+const rounding = 1e-10
+
+// mergeRounding makes equal the values of a replication that differ only by rounding. Two policies that do the same
+// work in another order would otherwise differ in the last digits, and often enough in one direction to be significant.
+func mergeRounding(cells []analysis.Cell, m int) {
+	columns := make([][]float64, len(cells))
+	for i, c := range cells {
+		c.Values[m] = slices.Clone(c.Values[m]) // runs.csv keeps them as measured
+		columns[i] = c.Values[m]
+	}
+	for r := range columns[0] {
+		slices.SortFunc(columns, func(a, b []float64) int { return cmp.Compare(a[r], b[r]) })
+		for i, column := range columns[1:] {
+			if lower := columns[i][r]; column[r]-lower < rounding*math.Abs(lower) {
+				column[r] = lower
+			}
+		}
+	}
 }
 
 // observations returns independent values of metric m: a cell's runs, less what its controls explain, and with each

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ func (a *app) initStudy() *cli.Command {
 		ArgsUsage: "[NAME]",
 		Description: "Writes NAME.yaml, by default study.yaml, and never overwrites a file. The names are:\n  " +
 			strings.Join(configs.Names(), ", ") + "\n\nExample:\n  harness init && harness factorial study.yaml",
+		ShellComplete: func(_ context.Context, cmd *cli.Command) {
+			fmt.Fprintln(cmd.Root().Writer, strings.Join(configs.Names(), "\n"))
+		},
 		Action: func(_ context.Context, cmd *cli.Command) error {
 			args, err := arguments(cmd, 0, 1)
 			if err != nil {
@@ -43,10 +47,18 @@ func (a *app) initStudy() *cli.Command {
 			if cmd.Bool("json") {
 				return json.NewEncoder(a.stdout).Encode(map[string]string{"file": path})
 			}
-			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Run it with: harness factorial %[1]s\n", path)
+			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Run it with: harness %s %[1]s\n", path, firstCommand(name))
 			return err
 		},
 	}
+}
+
+// firstCommand returns the command with which an example's opening comment first runs it.
+func firstCommand(name string) string {
+	if found := regexp.MustCompile(`(?m)^# +harness ([a-z ]+) \S+\.yaml`).FindSubmatch(configs.Text(name)); found != nil {
+		return string(found[1])
+	}
+	return "factorial"
 }
 
 func writeNew(path string, data []byte) error {

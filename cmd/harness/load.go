@@ -48,7 +48,11 @@ func (a *app) loadStudy(cmd *cli.Command) (*study.Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	return study.Load(args[0], a.studyOptions(cmd))
+	s, err := study.Load(args[0], a.studyOptions(cmd))
+	if err != nil {
+		return nil, err
+	}
+	return s, report.CheckFolder(outDir(cmd, s.Config.Name))
 }
 
 // newRunner returns a runner whose journal is in dir. [app.conclude] closes it.

@@ -10,7 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/urfave/cli/v3"
 )
+
+// noHelpTopic is the code of the error with which the command-line library refuses an unknown help topic.
+const noHelpTopic = 3
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -31,7 +36,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, "harness:", err)
 	var input interface{ BadInput() bool }
-	if errors.As(err, &input) && input.BadInput() {
+	topic, isTopic := err.(cli.ExitCoder) //nolint:errorlint // a wrapped one is the status of another program
+	if errors.As(err, &input) && input.BadInput() || isTopic && topic.ExitCode() == noHelpTopic {
 		return 2
 	}
 	return 1

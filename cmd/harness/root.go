@@ -73,7 +73,9 @@ func makeStrict(c *cli.Command) {
 			for _, flag := range slices.Concat(cmd.Flags, cmd.Root().Flags) {
 				names = append(names, flag.Names()[0])
 			}
-			name = strings.TrimLeft(name, "-")
+			if name = strings.TrimLeft(name, "-"); name == "version" {
+				return usagef(cmd, "--version stands alone, as in harness --version")
+			}
 			return usagef(cmd, "unknown flag --%s; did you mean --%s?", name, settings.Nearest(name, names))
 		}
 		return usagef(cmd, "%v", err)
@@ -98,6 +100,9 @@ func chooseCommand(_ context.Context, cmd *cli.Command) error {
 		names = append(names, sub.Name)
 	}
 	switch name := cmd.Args().First(); {
+	case name == "version" && cmd == cmd.Root():
+		cli.ShowVersion(cmd)
+		return nil
 	case name != "":
 		return usagef(cmd, "unknown command %q; did you mean %q?", name, settings.Nearest(name, names))
 	case cmd == cmd.Root():

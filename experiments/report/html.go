@@ -101,11 +101,23 @@ func writeHTML(w io.Writer, d *Document, o Options, pictures map[string]func() *
 		}
 		p.Study = study.String()
 	}
-	t, err := template.New("page").Funcs(template.FuncMap{"plain": plain}).Parse(pageTemplate)
+	t, err := template.New("page").Funcs(template.FuncMap{"plain": plain, "prose": prose}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
 	return t.Execute(w, p)
+}
+
+// prose escapes a text, and sets what stands between backticks as code.
+func prose(text string) template.HTML {
+	parts := strings.Split(template.HTMLEscapeString(plain(text)), "`")
+	if len(parts)%2 == 0 { // a backtick has no partner, so they are no marks
+		return template.HTML(strings.Join(parts, "`"))
+	}
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = "<code>" + parts[i] + "</code>"
+	}
+	return template.HTML(strings.Join(parts, ""))
 }
 
 func newPageFigure(f figures.Figure, number int, picture *figures.Picture, o Options) (pageFigure, error) {

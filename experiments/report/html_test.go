@@ -70,3 +70,11 @@ func TestPageInABrowser(t *testing.T) {
 		t.Errorf("%d files have no link among %q", len(files), links)
 	}
 }
+
+func TestBackticksBecomeCodeAndNothingElse(t *testing.T) {
+	for text, want := range map[string]string{"run `a <b>` now": "run <code>a &lt;b&gt;</code> now", "a ` <i>": "a ` &lt;i&gt;"} {
+		if got := string(prose(text)); got != want {
+			t.Errorf("%q is set as %q, want %q", text, got, want)
+		}
+	}
+}

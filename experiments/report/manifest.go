@@ -28,6 +28,12 @@ func (m storedManifest) write(dir string) error {
 	return atomicfile.Write(filepath.Join(dir, manifestFile), func(w io.Writer) error { return encode(w, m) })
 }
 
+// CheckFolder returns the error with which [Write] would refuse dir for its manifest, so that no work need be wasted.
+func CheckFolder(dir string) error {
+	_, err := earlierOutputs(dir)
+	return err
+}
+
 // earlierOutputs lists what an earlier run wrote in dir. It refuses a manifest of another program or a newer version.
 func earlierOutputs(dir string) ([]string, error) {
 	path := filepath.Join(dir, manifestFile)

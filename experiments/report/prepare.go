@@ -41,8 +41,8 @@ func prepared(d *Document) (*Document, error) {
 		for j := range s.Figures {
 			f := &s.Figures[j]
 			f.Name = figureNames.claim(fileName(f.Name, "figure"), strings.ToLower)
-			if d.Synthetic != "" && !strings.Contains(f.Note, d.Synthetic) {
-				f.Note = strings.TrimSpace(f.Note + " " + d.Synthetic)
+			if note := strings.ReplaceAll(d.Synthetic, "`", ""); !strings.Contains(f.Note, note) {
+				f.Note = strings.TrimSpace(f.Note + " " + note)
 			}
 		}
 	}

@@ -154,3 +154,13 @@ func BenchmarkCSVRow(b *testing.B) {
 		Integer("input_tokens", func(row int) int { return row % 4000 }), Text("status", func(int) string { return "finished" }),
 	}}, ""))
 }
+
+func TestHeadingsWrapBeforeValues(t *testing.T) {
+	const value = "20.2 (5.28 to 77.3)"
+	table := Table{Rows: 1, Columns: []Column{
+		Text("ratio", func(int) string { return value }), Number("throughput (req/s)", func(int) float64 { return 1 }),
+	}}
+	if lines := tableLines(table, 35); len(lines) != 4 || !strings.HasPrefix(lines[3], value) {
+		t.Errorf("the value is broken:\n%s", strings.Join(lines, "\n"))
+	}
+}

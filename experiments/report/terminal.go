@@ -88,6 +88,7 @@ type textColumn struct {
 	right bool
 	width int // what it gets
 	least int // the width below which it would break a word
+	body  int // the width below which more than the heading would wrap
 }
 
 func tableLines(t Table, width int) []string {
@@ -101,12 +102,16 @@ func tableLines(t Table, width int) []string {
 		for row := range rows {
 			column.cells = append(column.cells, c.shown(row))
 		}
-		for _, cell := range column.cells {
+		for row, cell := range column.cells {
 			column.width = max(column.width, uniseg.StringWidth(cell))
+			if row > 0 {
+				column.body = max(column.body, uniseg.StringWidth(cell))
+			}
 			for word := range strings.FieldsSeq(cell) {
 				column.least = max(column.least, uniseg.StringWidth(word))
 			}
 		}
+		column.body = max(column.body, column.least)
 		column.least = min(max(column.least, min(column.width, 14)), max(width/2-1, 1))
 		columns[i] = column
 	}
@@ -153,14 +158,21 @@ func blockLines(block []textColumn, width int) []string {
 	for _, c := range block {
 		excess += c.width + len(columnGap)
 	}
-	for ; excess > 0; excess-- {
-		slackest := &block[0]
-		for i := range block {
-			if c := &block[i]; c.width-c.least > slackest.width-slackest.least {
-				slackest = c
+	slackest := func(floor func(textColumn) int) *textColumn {
+		most := &block[0]
+		for i, c := range block {
+			if c.width-floor(c) > most.width-floor(*most) {
+				most = &block[i]
 			}
 		}
-		slackest.width = max(slackest.width-1, 1)
+		return most
+	}
+	for ; excess > 0; excess-- { // headings wrap before values do
+		c := slackest(func(c textColumn) int { return c.body })
+		if c.width <= c.body {
+			c = slackest(func(c textColumn) int { return c.least })
+		}
+		c.width = max(c.width-1, 1)
 	}
 	var lines []string
 	parts := make([]string, len(block))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,8 @@ type Cell struct {
 	doc          *settings.Value
 	replications int // 0 for a single run of the whole trace
 	systemKey    string
-	watched      sim.System // nil without a telemetry section
+	batchShare   func() float64 // see [parts.batchShare]
+	watched      sim.System     // nil without a telemetry section
 }
 
 // Streams returns the random numbers of one replication.
@@ -51,14 +51,6 @@ func (c *Cell) Streams(replication int) sim.Streams {
 func (c *Cell) Repeats() bool {
 	system, ok := c.System.(interface{ Random() bool })
 	return ok && !system.Random() && !c.Source.Random() && c.Source.Windows() == 0
-}
-
-// Load returns a queue's offered load over the most that it can serve, or NaN where that is not known beforehand.
-func (c *Cell) Load() float64 {
-	if q, ok := c.System.(*queue.Queue); ok {
-		return q.Load(c.Source.Facts())
-	}
-	return math.NaN()
 }
 
 // Fingerprint is a text that is equal for two cells only if their runs are.
@@ -147,6 +139,12 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 	if c.Source, err = s.parts.source(ctx, c.Config.Workload, c.replications, c.System.Traits().Tokens || c.replications == 0); err != nil {
 		return settings.Under("workload", err)
 	}
+	c.batchShare = s.parts.batchShare(c)
+	if q, ok := c.System.(*queue.Queue); ok {
+		if err := q.CheckClients(c.Config.Workload.Arrivals.Concurrency); err != nil {
+			return err
+		}
+	}
 	if f, ok := c.System.(*fleet.Fleet); ok {
 		if _, err := f.PoolsOf(c.Source.Tenants()); err != nil {
 			return err
@@ -169,11 +167,4 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 		}
 	}
 	return nil
-}
-
-// Overloaded reports whether the cell is known beforehand to have no steady state: an open stream of requests brings at
-// least as much work as can be served, and nothing limits the backlog.
-func (c *Cell) Overloaded() bool {
-	facts := c.Source.Facts()
-	return c.Load() >= 1 && !c.System.Traits().Bounded && !facts.Closed && facts.Stationary
 }

@@ -24,6 +24,8 @@ type parts struct {
 	sources map[string]*workload.Source
 	systems map[string]keyedSystem
 	program string // checksum of this executable, once a policy of its own is in use
+
+	batchShares map[batching]func() float64
 }
 
 type keyedSystem struct {
@@ -35,6 +37,7 @@ func newParts(o Options) *parts {
 	return &parts{
 		options: o, fits: workload.NewCache(), files: map[string][]byte{}, sums: map[string]string{},
 		tables: map[string]*traces.Table{}, sources: map[string]*workload.Source{}, systems: map[string]keyedSystem{},
+		batchShares: map[batching]func() float64{},
 	}
 }
 

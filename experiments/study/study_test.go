@@ -2,6 +2,8 @@ package study_test
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -177,5 +179,28 @@ func TestCellsWithAnInfiniteSettingStayApart(t *testing.T) {
 	_, cells := mustExpand(t, base+"factors: {workload.lengths.output: [5, 6]}", "workload.arrivals.rate=inf")
 	if cells[0].Source == cells[1].Source || cells[0].Fingerprint() == cells[1].Fingerprint() {
 		t.Error("two cells share one workload")
+	}
+}
+
+func TestLoadOfBatchesFollowsTheOrderOfATrace(t *testing.T) {
+	// One request a second; 8 of 10 tokens, then 8 of 30, and so on. Batches of 4 last 20 s on average at 1 token/s, where
+	// those of independent lengths would last 28.75 s.
+	trace := "arrival_s,input_tokens,output_tokens\n"
+	for i := range 320 {
+		trace += fmt.Sprintf("%d,1,%d\n", i, 10+i/8%2*20)
+	}
+	path := filepath.Join(t.TempDir(), "trace.csv")
+	if err := os.WriteFile(path, []byte(trace), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, cells := mustExpand(t, `replications: 2
+workload: {arrivals: replay}
+queue: {policy: batching, max_batch: 4, tokens_per_second: 6}
+factors: {workload.lengths: [replay, empirical]}
+`, "workload.trace="+path)
+	for i, batch := range []float64{20, 28.75} {
+		if got, want := cells[i].Load(), batch/4/6; math.Abs(got-want) > 1e-9 || cells[i].Overloaded() != (want > 1) {
+			t.Errorf("%s: load %v, overloaded %t; want a load of %v", cells[i].Label, got, cells[i].Overloaded(), want)
+		}
 	}
 }

@@ -121,6 +121,15 @@ func (q *Queue) Capacity() settings.Limit { return settings.Limit(q.capacity) }
 // MaxBatch returns the most requests that a server takes at once: 1 unless the policy is [Batching].
 func (q *Queue) MaxBatch() int { return q.batch }
 
+// CheckClients refuses a closed loop whose clients do not all fit in the queue.
+func (q *Queue) CheckClients(clients int) error {
+	if clients-q.servers <= q.capacity {
+		return nil
+	}
+	return settings.Errorf("queue.capacity", "%d clients do not fit in a queue that holds %d, so one of them would lose request after "+
+		"request in no time; raise the capacity to %d or lower the concurrency", clients, q.servers+q.capacity, clients-q.servers)
+}
+
 // Traits implements [sim.System].
 func (q *Queue) Traits() sim.Traits { return sim.Traits{Bounded: q.Capacity() != settings.Unlimited} }
 

@@ -71,10 +71,8 @@ func (s *simulator) prepare(run sim.Run) error {
 	if run.Warmup < 0 || run.Warmup >= n {
 		return errors.New("queue: a run needs at least one request after its warm-up")
 	}
-	if w.Concurrency-q.servers > q.capacity {
-		return settings.Errorf("queue.capacity", "%d clients do not fit in %d servers and %d places to wait, so one of them would "+
-			"lose request after request in no time; raise the capacity to %d or lower the concurrency",
-			w.Concurrency, q.servers, q.capacity, w.Concurrency-q.servers)
+	if err := q.CheckClients(w.Concurrency); err != nil {
+		return err
 	}
 	out.Arrival = w.Arrival
 	if w.Concurrency > 0 {

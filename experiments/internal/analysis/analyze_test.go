@@ -165,7 +165,7 @@ func TestUnsteadyCellsAreFlaggedAndNeverWin(t *testing.T) {
 
 func TestEqualLevelsAreNoEffect(t *testing.T) {
 	doc := analyze(t, dataset(study(3), combinations(study(3)), 5, func(l []int, r int) float64 { return 0.1 * float64((1+l[1])*(3+r*r)) }))
-	says(t, doc, "policy has no effect on mean wait in every setting")
+	says(t, doc, "policy has no effect on mean wait in any setting")
 	for _, name := range []string{"pairs", "anova"} {
 		for _, row := range rows(t, doc, name) {
 			if row["factor"] != "workload.load" && row["term"] != "workload.load" && row["p"] != "1" {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"harness/experiments/report"
 	"harness/sim"
@@ -46,7 +47,12 @@ func (r *Result) quantity(x float64) string { return quantity(x, r.Metric) }
 
 // amount formats a margin.
 func (r *Result) amount(x float64) string {
-	if r.Lead == Log {
+	switch {
+	case r.Lead == Log && x > 1000: // as the bounds from two replications are
+		return "over 100,000%"
+	case r.Lead == Log && r.Metric.Better != sim.Higher && x == 1:
+		return percent(math.Nextafter(1, 0))
+	case r.Lead == Log:
 		return percent(x)
 	}
 	return r.quantity(x)
@@ -186,9 +192,10 @@ func (r *Result) tieSentence(focus int, same []contest, where string) string {
 	l := r.layout
 	most, _ := r.ahead()
 	names := list(mapped(same[0].top, func(c int) string { return l.contender(c, focus) }), "and")
+	nowhere := strings.Replace(where, " in every ", " in any ", 1)
 	if r.identical(focus, same[0].top) {
 		if len(same[0].top) == len(same[0].cells) {
-			return fmt.Sprintf("%s has no effect on %s%s: %s are equal in every replication.", l.name(focus), label(r.Metric), where, names)
+			return fmt.Sprintf("%s has no effect on %s%s: %s are equal in every replication.", l.name(focus), label(r.Metric), nowhere, names)
 		}
 		return fmt.Sprintf("%s share the %s %s%s: they are equal in every replication.", names, most, label(r.Metric), where)
 	}
@@ -206,7 +213,7 @@ func (r *Result) tieSentence(focus int, same []contest, where string) string {
 	if len(same) > 1 {
 		example = ". At " + l.place(widest.cells[0], l.others(focus)) + ","
 	}
-	return fmt.Sprintf("There is no clear winner on %s %s %s%s%s %s is %s.", label(r.Metric), among, names, where, example,
+	return fmt.Sprintf("There is no clear winner on %s %s %s%s%s %s is %s.", label(r.Metric), among, names, nowhere, example,
 		l.contender(widest.ranked[0], focus), r.gapClause(focus, widest.ranked[0], rival(widest)))
 }
 
