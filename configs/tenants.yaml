@@ -38,10 +38,9 @@ engine:
     token_past_knee_s: 0.000116   # a prompt of 512 tokens takes 0.08 s
 
 fleet:
-  pools:
-    - model: sim-llama-3-8b-steady
-    - model: sim-llama-3-8b-saturated
-  gateway: {concurrency: 176, capacity: 0}   # each replica holds 176 requests at most, and the rest are dropped
+  pools:   # each holds 176 requests at most, and rejects the rest
+    - {model: sim-llama-3-8b-steady, max_in_flight: 176}
+    - {model: sim-llama-3-8b-saturated, max_in_flight: 176}
 
 telemetry:
   ttft_s: 2.5

@@ -155,7 +155,7 @@ func TestSimulatorVersion(t *testing.T) {
 	}
 	var current strings.Builder
 	for _, name := range configs.Names() {
-		cells, metrics := example(t, name, "warmup=0", "workload.duration_s=null", "workload.requests=300")
+		cells, metrics := example(t, name, "warmup=0")
 		samples, _, _ := play(t, runner.Options{}, cells, metrics, 0, 1)
 		sum := 0.0 // of logarithms, so that small metrics count too
 		for _, sample := range samples {

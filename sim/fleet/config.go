@@ -53,11 +53,12 @@ type Gateway struct {
 
 // PoolConfig describes the replicas of one model. What it leaves out comes from the fleet and the engine section.
 type PoolConfig struct {
-	Model      string            `yaml:"model" doc:"The name by which tenants ask for the pool."`
-	Replicas   int               `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
-	Router     string            `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
-	Autoscaler *autoscale.Config `yaml:"autoscaler" default:"the fleet's" doc:"This pool's autoscaler, in place of the fleet's as a whole."`
-	Engine     *engine.Config    `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole, and a long_prefill_token_threshold of 0 replaces nothing."`
+	Model       string            `yaml:"model" doc:"The name by which tenants ask for the pool."`
+	Replicas    int               `yaml:"replicas" min:"1" max:"10000" default:"the fleet's" doc:"Replicas in this pool."`
+	Router      string            `yaml:"router" names:"round-robin,random,least-loaded,power-of-two,llm-d" default:"the fleet's" doc:"This pool's router."`
+	Autoscaler  *autoscale.Config `yaml:"autoscaler" default:"the fleet's" doc:"This pool's autoscaler, in place of the fleet's as a whole."`
+	MaxInFlight settings.Limit    `yaml:"max_in_flight" min:"1" default:"inf" doc:"Requests that this pool may hold, those in its gateway included; a further one is rejected."`
+	Engine      *engine.Config    `yaml:"engine" doc:"Keys that differ from the engine section. latency is replaced as a whole, and a long_prefill_token_threshold of 0 replaces nothing."`
 }
 
 // overlay returns base with the keys that own gives.

@@ -46,6 +46,7 @@ type Pool struct {
 	named      bool // it serves only the tenants that ask for it
 	router     routerKind
 	staleness  float64
+	cap        int
 	autoscaler *autoscale.Autoscaler // nil for a fixed size
 }
 
@@ -137,6 +138,7 @@ func (c Config) pool(i int, replica engine.Config, env Environment) (p Pool, err
 	}
 	p.Model, p.named = cmp.Or(own.Model, p.Engine.Latency().Name), own.Model != ""
 	least := 1
+	p.cap = int(cmp.Or(own.MaxInFlight, settings.Unlimited))
 	if scaling := cmp.Or(own.Autoscaler, c.Autoscaler); scaling != nil {
 		least = cmp.Or(scaling.MinReplicas, 1) // under the policy fixed too, so that the control starts as the others do
 		if p.autoscaler, err = autoscale.New(*scaling, env.Autoscalers); err != nil {
@@ -182,7 +184,7 @@ func (f *Fleet) Random() bool {
 
 // Traits implements [sim.System].
 func (f *Fleet) Traits() sim.Traits {
-	bounded := f.cap < math.MaxInt || f.timeout < never
+	bounded := f.cap < math.MaxInt || f.timeout < never || !slices.ContainsFunc(f.pools, func(p Pool) bool { return p.cap == math.MaxInt })
 	if g := f.gateway; g != nil {
 		bounded = bounded || *g.Capacity < settings.Unlimited || g.TimeoutS < never
 	}

@@ -66,8 +66,8 @@ func (g *gatewayQueue) remove(q *engine.Request) {
 // admit takes a request from its client.
 func (s *Simulator) admit(q *engine.Request) {
 	p, g := s.poolOf(q), s.fleet.gateway
-	switch s.open++; {
-	case s.open > s.fleet.cap:
+	switch s.open, p.open = s.open+1, p.open+1; {
+	case s.open > s.fleet.cap || p.open > p.cap:
 		s.lose(q, OverCap)
 	case g == nil:
 		s.dispatch(p, q)

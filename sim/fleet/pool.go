@@ -20,6 +20,7 @@ type pool struct {
 	polls    clock
 	queue    gatewayQueue
 	inFlight int     // on its ready replicas
+	open     int     // requests that have been sent to it and have not ended
 	scaler   *scaler // nil for a fixed size
 }
 

@@ -148,7 +148,7 @@ func (s *Simulator) begin(run sim.Run) error {
 	for i, config := range f.pools {
 		p := &pool{Pool: config, index: i, route: config.router.make(), polls: newClock(config.staleness, s.now)}
 		p.view = View{now: &s.now, polled: p.staleness > 0, ranked: p.router.ranked, stream: run.Streams.Open("routing", strconv.Itoa(i))}
-		s.prompt = s.prompt || p.view.ranked && !p.view.polled
+		s.prompt = s.prompt || p.cap < math.MaxInt || p.view.ranked && !p.view.polled
 		s.pools = append(s.pools, p)
 		if p.Scaled() {
 			p.scaler = s.newScaler(p)
@@ -224,6 +224,7 @@ func (s *Simulator) record(at float64, q *engine.Record) {
 	if q.Status == sim.Finished {
 		at = q.Finish
 	}
+	s.poolOf(&q.Request).open--
 	if s.open--; at > out.End {
 		out.End = at
 	}

@@ -30,11 +30,12 @@ func TestGatewayAndLimits(t *testing.T) {
 	// Rows are arrival, seconds of work and priority.
 	run := requests([3]float64{0, 4, 1}, [3]float64{1, 2, 1}, [3]float64{2, 2, 1}, [3]float64{3, 2, 0})
 	for config, want := range map[string]string{
-		"{}":                          "4@0 6@0 8@0 10@0",
-		"{max_in_flight: 2}":          "4@0 6@0 over_cap@2 over_cap@3",
-		"{timeout_s: 5}":              "4@0 6@0 client_timeout@7 client_timeout@8",
-		"{gateway: {concurrency: 1}}": "4@0 8@0 10@0 6@0",
-		"{gateway: {concurrency: 2}}": "4@0 6@0 10@0 8@0",
+		"{}": "4@0 6@0 8@0 10@0",
+		"{pools: [{model: m, max_in_flight: 2}]}":     "4@0 6@0 over_cap@2 over_cap@3",
+		"{max_in_flight: 2}":                          "4@0 6@0 over_cap@2 over_cap@3",
+		"{timeout_s: 5}":                              "4@0 6@0 client_timeout@7 client_timeout@8",
+		"{gateway: {concurrency: 1}}":                 "4@0 8@0 10@0 6@0",
+		"{gateway: {concurrency: 2}}":                 "4@0 6@0 10@0 8@0",
 		"{gateway: {concurrency: 1, capacity: 2}}":    "4@0 8@0 gateway_full@3 6@0",
 		"{gateway: {concurrency: 1, capacity: 0}}":    "4@0 gateway_full@1 gateway_full@2 gateway_full@3",
 		"{gateway: {concurrency: 1, timeout_s: 4.5}}": "4@0 gateway_timeout@5.5 8@0 6@0",
