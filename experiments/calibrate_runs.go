@@ -121,15 +121,12 @@ func newMeasuredRun(ctx context.Context, s *study.Study) (*measuredRun, error) {
 	if n > trace.Len() || !slices.Equal(w.Input, trace.Input[:n]) || !slices.Equal(w.Output, trace.Output[:n]) {
 		return nil, s.Errorf("workload.lengths", "the simulated requests are not the measured ones; write lengths: replay")
 	}
-	column := func(measured []float64) []float64 {
-		if measured == nil {
-			return slices.Repeat([]float64{math.NaN()}, n)
-		}
-		return measured[:n]
+	measured, doubts, err := calibration.Observed(s.Config.Name, trace, n)
+	if err != nil {
+		return nil, &settings.Error{Where: s.Recipe().Name, Problem: err.Error()}
 	}
 	r := &measuredRun{study: s, cell: cell, Run: calibration.Run{
-		Name: s.Config.Name, Workload: w, Streams: run.Streams, Warmup: run.Warmup,
-		Measured: calibration.Latencies{TTFT: column(trace.TTFT), E2E: column(trace.E2E)},
+		Name: s.Config.Name, Workload: w, Streams: run.Streams, Warmup: run.Warmup, Measured: measured,
 	}}
 	if r.Sent = sendingTimes(w, trace, r.Measured.E2E); r.Sent == nil {
 		return nil, s.Errorf("workload.arrivals", "the simulated arrivals are not the measured ones; write arrivals: replay with a load of 1, "+
@@ -138,7 +135,7 @@ func newMeasuredRun(ctx context.Context, s *study.Study) (*measuredRun, error) {
 	if r.Measurements() == 0 {
 		return nil, &settings.Error{Where: s.Recipe().Name, Problem: "none of the requests after the warm-up has a measured latency; check ttft_s and e2e_s in the trace"}
 	}
-	r.System, r.doubts = r.withStepTimes, r.cutShort(trace)
+	r.System, r.doubts = r.withStepTimes, append(doubts, r.cutShort(trace)...)
 	return r, nil
 }
 

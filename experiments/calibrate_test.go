@@ -36,12 +36,16 @@ func fittedTo(t *testing.T, holdout float64, studies ...*study.Study) *fittedMod
 
 func TestHalfARunPredictsTheWhole(t *testing.T) {
 	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006, "pro6000-qwen-moe": 0.0485} {
-		r := fittedTo(t, 0.5, measuredStudy(t, name)).runs[0]
+		m := fittedTo(t, 0.5, measuredStudy(t, name))
+		r := m.runs[0]
 		got := r.Score(r.simulated, nil).Mean()
 		if !(got > 0 && got < limit) {
 			t.Errorf("%s: error = %g, want below %g", name, got, limit)
 		}
 		published(t, name, got)
+		if name == "pro6000-llama8b" {
+			checkNothingLaterIsSeen(t, name, m)
+		}
 	}
 }
 
@@ -72,9 +76,8 @@ func TestRooflineErrorsArePublished(t *testing.T) {
 }
 
 // A trace from which the later measurements were deleted must give the very same step times as a holdout.
-func TestHoldoutSeesNothingLater(t *testing.T) {
-	const name = "pro6000-llama8b"
-	held := fittedTo(t, 0.8, measuredStudy(t, name))
+func checkNothingLaterIsSeen(t *testing.T, name string, held *fittedModel) {
+	t.Helper()
 	data, err := os.ReadFile(testenv.Data(t, "measured/"+name+"/trace.jsonl"))
 	if err != nil {
 		t.Fatal(err)

@@ -147,6 +147,15 @@ func TestCapacityLengthensRunsNearSaturation(t *testing.T) {
 	}
 }
 
+// The p99 of 5,000 requests at the true answer is 6% too low on average, and the mean wait needs no more than those.
+func TestCapacityLengthensRunsForATail(t *testing.T) {
+	for slo, want := range map[string]bool{"{e2e_p99: 23}": true, "{wait_mean: 4, e2e_p99: 100}": false} {
+		if n := capacityOf(t, unitQueue, "slo="+slo, "replications=4").number; (n["requests"] >= 15000) != want {
+			t.Errorf("%s: got %v", slo, n)
+		}
+	}
+}
+
 func TestCapacityCountsLostRequests(t *testing.T) {
 	// With two places nobody waits long, and (1−ρ)ρ³/(1−ρ⁴) of the requests are lost: 0.1% at ρ = 0.1037.
 	got := capacityOf(t, unitQueue, "slo.wait_mean=4", "queue.capacity=2", "workload.requests=50000")

@@ -17,9 +17,9 @@ func truth() latency.Coefficients {
 }
 
 // measure simulates Poisson arrivals under known step times, and multiplies each latency by lognormal noise.
-func measure(t *testing.T, seed uint64, n int, rate, noise float64, lengths func(*rand.Rand) (input, output int32)) Run {
+func measure(t *testing.T, known latency.Coefficients, seed uint64, n int, rate, noise float64, lengths func(*rand.Rand) (input, output int32)) Run {
 	t.Helper()
-	server, err := engine.New(engine.Config{NumGPUBlocks: 20000, MaxNumSeqs: 64, Latency: latency.Config{Coefficients: truth()}}, engine.Environment{})
+	server, err := engine.New(engine.Config{NumGPUBlocks: 20000, MaxNumSeqs: 64, Latency: latency.Config{Coefficients: known}}, engine.Environment{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +30,7 @@ func measure(t *testing.T, seed uint64, n int, rate, noise float64, lengths func
 		at += random.ExpFloat64() / rate
 	}
 	r := Run{Workload: w, Sent: w.Arrival, System: func(c latency.Coefficients) (sim.System, error) { return server.WithCoefficients(c), nil }}
-	out, err := r.Replay(truth())
+	out, err := r.Replay(known)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,12 +48,29 @@ func between(least, most float64) func(*rand.Rand) (int32, int32) {
 	}
 }
 
-func TestFitRecoversKnownCoefficients(t *testing.T) {
-	runs := []Run{measure(t, 1, 100, 0.5, 0.02, between(30, 12000)), measure(t, 2, 150, 40, 0.02, between(20, 200)), measure(t, 3, 100, 6, 0.02, between(500, 6000))}
-	got, err := Fit(t.Context(), runs, 2, nil)
+func fitThreeRuns(t *testing.T, known latency.Coefficients) Result {
+	t.Helper()
+	got, err := Fit(t.Context(), []Run{
+		measure(t, known, 1, 100, 0.5, 0.02, between(30, 12000)),
+		measure(t, known, 2, 150, 40, 0.02, between(20, 200)),
+		measure(t, known, 3, 100, 6, 0.02, between(500, 6000)),
+	}, 2, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return got
+}
+
+func TestFitFindsASharpKnee(t *testing.T) {
+	want := truth()
+	want.Token, want.TokenPastKnee = 1e-5, 8e-5
+	if got := fitThreeRuns(t, want).Coefficients; got.Knee < 180 || got.Knee > 220 {
+		t.Errorf("got %+v, want the knee at 200 within 10%%", got)
+	}
+}
+
+func TestFitRecoversKnownCoefficients(t *testing.T) {
+	got := fitThreeRuns(t, truth())
 	c, want := got.Coefficients, truth()
 	t.Logf("%+v", c)
 	for _, k := range []struct {
@@ -67,10 +84,16 @@ func TestFitRecoversKnownCoefficients(t *testing.T) {
 			t.Errorf("%s = %g, want %g within %g", k.name, k.got, k.want, k.tolerance)
 		}
 	}
+	for n := 1; n <= 2048; n++ { // wherever so slight a knee is put, the times must be right
+		prefill := latency.Batch{Tokens: n, PrefillTokens: n, Pairs: float64(n*n) / 2}
+		if off := c.Time(prefill)/want.Time(prefill) - 1; !(math.Abs(off) < 0.06) {
+			t.Fatalf("a prefill of %d tokens is off by %g", n, off)
+		}
+	}
 	if len(got.Warnings) > 0 {
 		t.Errorf("varied runs give the warnings %v", got.Warnings)
 	}
-	unseen := measure(t, 4, 500, 10, 0, between(100, 2000))
+	unseen := measure(t, truth(), 4, 500, 10, 0, between(100, 2000))
 	out, err := unseen.Replay(c)
 	if err != nil {
 		t.Fatal(err)
@@ -96,12 +119,12 @@ func TestFixedLengthsNeedAFurtherRun(t *testing.T) {
 		}
 		return got, false
 	}
-	first := measure(t, 1, 120, 8, 0.02, fixed(1000, 150))
+	first := measure(t, truth(), 1, 120, 8, 0.02, fixed(1000, 150))
 	one, warned := confused(first)
 	if !warned {
 		t.Errorf("one run of fixed lengths gives the warnings %v", one.Warnings)
 	}
-	if both, warned := confused(first, measure(t, 2, 120, 50, 0.02, fixed(33, 66))); warned {
+	if both, warned := confused(first, measure(t, truth(), 2, 120, 50, 0.02, fixed(33, 66))); warned {
 		t.Errorf("with the run that was asked for, the warnings are %v", both.Warnings)
 	}
 	if again, err := Fit(t.Context(), []Run{first}, 3, nil); err != nil || again.Coefficients != one.Coefficients {
@@ -130,7 +153,7 @@ func TestUntilHidesWhatCameLater(t *testing.T) {
 
 func TestRequestsStillQueuedAreNotCovered(t *testing.T) {
 	inputs := []int32{100, 200, 9000}
-	r := measure(t, 1, 3, 1000, 0, func(*rand.Rand) (int32, int32) {
+	r := measure(t, truth(), 1, 3, 1000, 0, func(*rand.Rand) (int32, int32) {
 		next := inputs[0]
 		inputs = inputs[1:]
 		return next, 10

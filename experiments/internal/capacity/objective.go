@@ -43,6 +43,9 @@ func Objective(s *study.Study, c *study.Cell) ([]Limit, error) {
 		if m.Better == sim.Higher {
 			return nil, s.Errorf("slo."+name, "is an upper limit, but more %s is better; limit a latency instead, as in {e2e_p95: 10} for 95%% of requests within 10 s", name)
 		}
+		if isTotal(name) && slo[name] > 0 {
+			return nil, s.Errorf("slo."+name, "is a total over a run, whose length the search changes; limit a latency or a share such as drop_rate, and use --rate to weigh costs")
+		}
 		limits = append(limits, Limit{Metric: m, Max: slo[name]})
 	}
 	loss, given := slo[dropRate]
@@ -59,6 +62,12 @@ func Objective(s *study.Study, c *study.Cell) ([]Limit, error) {
 		}
 	}
 	return limits, nil
+}
+
+// isTotal reports whether a metric grows with the length of a run. Only a limit of 0 on it means the same in every run.
+func isTotal(name string) bool {
+	metric, _, _ := strings.Cut(name, "@")
+	return slices.Contains([]string{"gpu_hours", "cost", "energy", "preemptions", "dropped", "rejected", "sheds", "reversals", "false_alarms"}, metric)
 }
 
 // lossMetrics names the losses to limit: of all requests, and of each tenant that has a limit, whose losses could hide

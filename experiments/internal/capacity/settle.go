@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"harness/experiments/study"
 )
@@ -26,7 +27,24 @@ func (p *Point) SettlingRequests() float64 {
 		return 0
 	}
 	gap := max(1-MostLoad, math.Abs(1-p.Rate.Mean/p.Saturation.Rate))
-	return settlingRequests / (gap * gap)
+	return p.tailFactor() * settlingRequests / (gap * gap)
+}
+
+// tailFactor is how many times longer the runs must be for the percentiles that are near their limits: 0.1 over the
+// share beyond. A few long backlogs make a tail, so the percentile of a run that meets few of them is too low on average.
+func (p *Point) tailFactor() float64 {
+	factor := 1.0
+	for i, limit := range p.limits {
+		name, _, _ := strings.Cut(limit.Name, "@")
+		switch {
+		case p.Values[i].Value < limit.Max/2:
+		case strings.HasSuffix(name, "_p99"):
+			factor = 10
+		case strings.HasSuffix(name, "_p95"):
+			factor = max(factor, 2)
+		}
+	}
+	return factor
 }
 
 // settleLength lengthens the runs if they are too short at the edge. Short runs flatter a system near saturation, and
