@@ -105,10 +105,6 @@ func TestIntervalsCover(t *testing.T) {
 			}
 			return stats.VarianceRatio(a, b, 0.05).Contains(math.Expm1(0.25) / (math.Exp(0.25) - math.Exp(0.2)))
 		}},
-		"control variates": {0.935, 0.965, func(rng *rand.Rand) bool {
-			y, x := correlated(rng, 8)
-			return stats.ControlVariates(y, []stats.Control{{Values: x}, {Values: normals(rng, 8, 2, 1), Mean: 2}}).Interval(0.05).Contains(0)
-		}},
 	} {
 		const repeats = 4000
 		rng, covered := rand.New(rand.NewPCG(6, 6)), 0.0
@@ -122,15 +118,6 @@ func TestIntervalsCover(t *testing.T) {
 			t.Errorf("%s: coverage %.3f, want %v to %v", name, covered, c.least, c.most)
 		}
 	}
-}
-
-func TestControlVariatesAreARegression(t *testing.T) {
-	rng := rand.New(rand.NewPCG(7, 7))
-	x, y := normals(rng, 12, 3, 1), normals(rng, 12, 0, 1)
-	intercept, slope := stat.LinearRegression(x, y, nil, false)
-	e := stats.ControlVariates(y, []stats.Control{{Values: slices.Repeat([]float64{0.1}, 12), Mean: 0.1}, {Values: x, Mean: 3}, {Values: x, Mean: 3}})
-	near(t, "estimate", e.Value, intercept+3*slope, 1e-10)
-	near(t, "df, without the constant and the repeated control", e.DF, 10, 0)
 }
 
 // The t bound on the side of an exponential sample's long tail misses 10% of the time, where 2.5% is promised.

@@ -217,7 +217,8 @@ func TestRareDifferencesGetTheWidthOfIndependentCells(t *testing.T) {
 	}
 	for i, p := range r.Pairs[:2] {
 		got, half := p.Tests[Raw], stats.TCritical(0.05/3, 9)*stats.Welch(d.Cells[p.A].Values[0], d.Cells[p.B].Values[0]).SE
-		high := []float64{got.Difference.Mean + half, got.Difference.High}[i] // a clear difference stays clear
+		// A clear difference stays clear, and its near bound moves by the skew alone: a = √10/(6√10), and the standard error is 0.1.
+		high := []float64{got.Difference.Mean + half, got.Difference.High + 0.1*(2*math.Pow(stats.TCritical(0.05/3, 9), 2)+1)/6}[i]
 		if math.Abs(got.Robust.Low-(got.Difference.Mean-half)) > 1e-9 || math.Abs(got.Robust.High-high) > 1e-9 || (high < 0) != (i == 1) {
 			t.Errorf("pair %d: %+v, want a half-width of %v", i, got, half)
 		}

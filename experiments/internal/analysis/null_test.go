@@ -48,3 +48,38 @@ func TestFalsePositivesUnderAHeavyTailedNull(t *testing.T) {
 		}
 	}
 }
+
+// Exponential differences with mean 0 are mostly a little below it, which the t test takes for an effect.
+func TestRobustPairsAllowForSkew(t *testing.T) {
+	const repeats, alpha = 4000, 0.05
+	rng, factors := rand.New(rand.NewPCG(5, 5)), study(3)[2:]
+	var textbook, robust float64
+	var reversed Dataset
+	for range repeats {
+		d := dataset(factors, combinations(factors), 10, func(l []int, _ int) float64 { return 1000 + float64(l[0])*(rng.ExpFloat64()-1) })
+		r, err := Measure(d, 0, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		test := r.Pairs[0].Tests[r.Lead]
+		if test.RobustP < test.AdjustedP || (test.RobustP < alpha) == test.Robust.Contains(0) {
+			t.Fatalf("%+v: the robust test must be the stricter one, and agree with its interval", test)
+		}
+		if test.AdjustedP < alpha {
+			textbook += 1.0 / repeats
+		}
+		if test.RobustP < alpha {
+			robust += 1.0 / repeats
+		} else if test.AdjustedP < alpha {
+			reversed = d
+		}
+	}
+	t.Logf("false positives: textbook %.3f, robust %.3f", textbook, robust)
+	if textbook < 0.085 || robust > 0.8*textbook {
+		t.Fatal("want the textbook test well above alpha, and a fifth of its errors gone")
+	}
+	doc := analyze(t, reversed)
+	if says(t, doc, "no clear winner"); rows(t, doc, "pairs")[0]["warnings"] != codeSkewedPair {
+		t.Errorf("pairs %v, want the warning %s", rows(t, doc, "pairs"), codeSkewedPair)
+	}
+}

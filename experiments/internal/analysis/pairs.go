@@ -22,6 +22,9 @@ type Comparison struct {
 	Difference   stats.Interval // the textbook t interval
 	Robust       stats.Interval // Difference, widened where paired differences are rare or skewed; the answer uses it
 	P, AdjustedP float64
+	RobustP      float64 // AdjustedP, allowing for the skew of paired differences
+
+	unadjustedRobustP float64
 }
 
 // rare reports whether cells that are equal in some of n replications differ in too few for a t interval: the
@@ -63,9 +66,10 @@ func (r *Result) comparePairs(bonferroni bool) {
 		return
 	}
 	for scale := range 2 {
-		p := mapped(r.Pairs, func(p Pair) float64 { return p.Tests[scale].P })
-		for i, adjusted := range stats.Holm(p) {
-			r.Pairs[i].Tests[scale].AdjustedP = adjusted
+		plain := stats.Holm(mapped(r.Pairs, func(p Pair) float64 { return p.Tests[scale].P }))
+		robust := stats.Holm(mapped(r.Pairs, func(p Pair) float64 { return p.Tests[scale].unadjustedRobustP }))
+		for i := range r.Pairs {
+			r.Pairs[i].Tests[scale].AdjustedP, r.Pairs[i].Tests[scale].RobustP = plain[i], robust[i]
 		}
 	}
 }
@@ -84,8 +88,11 @@ func (r *Result) compare(factor, a, b int) Pair {
 	pair := Pair{Factor: factor, A: a, B: b, Paired: r.layout.paired(factor)}
 	for _, scale := range []Scale{Raw, Log} {
 		e := r.difference(factor, a, b, scale)
-		p := e.P()
-		pair.Tests[scale] = Comparison{Difference: r.joint(e), Robust: r.robust(e, factor, a, b, scale), P: p, AdjustedP: min(1, p*float64(r.Family))}
+		test := Comparison{Difference: r.joint(e), Robust: r.robust(e, factor, a, b, scale), P: e.P()}
+		_, term := r.skewTerm(factor, a, b, scale)
+		test.unadjustedRobustP = robustP(e, test.P, term)
+		test.AdjustedP, test.RobustP = min(1, test.P*float64(r.Family)), min(1, test.unadjustedRobustP*float64(r.Family))
+		pair.Tests[scale] = test
 	}
 	sa, sb := &r.Cells[a], &r.Cells[b]
 	if pair.Paired {

@@ -18,22 +18,48 @@ func ties(x, y []float64) (count int) {
 	return count
 }
 
-// robust returns the joint interval of e, the difference of cells a and b, widened where a paired t interval is known
-// to understate how large a difference may be. A bound that rules out 0 stays, so the two agree on what is clear.
+// skewTerm returns a = skewness/(6√n) of the paired differences of two cells, and 0 where skew is not allowed for.
+// By the Cornish-Fisher expansion behind Johnson's modified t (1978), a bound on the side of the long tail must lie
+// t + |a|·(2t² + 1) standard errors out, where t would do for normal differences.
+func (r *Result) skewTerm(factor, a, b int, scale Scale) (skewness, term float64) {
+	x, y := matched(&r.Cells[a], &r.Cells[b], scale)
+	if !r.layout.paired(factor) || len(x) < stats.MinForSkew {
+		return 0, 0
+	}
+	skewness = stats.Skewness(floats.SubTo(make([]float64, len(x)), x, y))
+	return skewness, skewness / (6 * math.Sqrt(float64(len(x))))
+}
+
+// robustP is the level at which that bound reaches 0. It is p, that of the t test, unless the long tail points to 0.
+func robustP(e stats.Estimate, p, term float64) float64 {
+	if !(term*e.Value < 0 && e.SE > 0) {
+		return p
+	}
+	a := math.Abs(term)
+	excess := max(0, math.Abs(e.T())-a)
+	e.Value, e.SE = 2*excess/(1+math.Sqrt(1+8*a*excess)), 1
+	return e.P()
+}
+
+// robust returns the joint interval of e, the difference of cells a and b, allowing for the skew of paired differences.
+// A bound that does not rule out 0 says how large the difference may be, and moves further where that is known to be
+// understated.
 func (r *Result) robust(e stats.Estimate, factor, a, b int, scale Scale) stats.Interval {
 	interval := r.joint(e)
 	if !r.layout.paired(factor) || e.N < 2 {
 		return interval
 	}
-	sa, sb := &r.Cells[a], &r.Cells[b]
-	x, y := matched(sa, sb, scale)
 	t := critical(r.criticals, r.jointAlpha(), e.DF)
+	skewness, term := r.skewTerm(factor, a, b, scale)
+	interval.Low += e.SE * min(term, 0) * (2*t*t + 1)
+	interval.High += e.SE * max(term, 0) * (2*t*t + 1)
+
+	sa, sb := &r.Cells[a], &r.Cells[b]
 	var below, above float64
-	if rare(ties(x, y), e.N) { // the few differences seen say little about the rest, so pairing gets no credit
+	if rare(ties(matched(sa, sb, scale)), e.N) { // the few differences seen say little about the rest, so pairing gets no credit
 		below = t * math.Hypot(sa.estimates[scale].SE, sb.estimates[scale].SE)
 		above = below
 	}
-	skewness := stats.Skewness(floats.SubTo(make([]float64, len(x)), x, y))
 	switch reach := e.SE * stats.SkewedCritical(t, skewness, e.N); {
 	case skewness > 1:
 		above = max(above, reach)

@@ -163,7 +163,7 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	s := newSheet("pairs", "Pairs", "Level a against level b with the other factors held fixed. The "+l.confidence()+
 		" intervals hold jointly for all pairs of a metric (Bonferroni), and the p-values are adjusted by "+adjustment+
 		"'s method. ratio is of the means; geometric_ratio and p_log come from the logarithms. "+
-		"The robust bounds are wider where paired differences are rare or skewed.", rows)
+		"The robust bounds and p-values allow for paired differences that are skewed, and the bounds for rare ones too.", rows)
 	s.text("metric", func(r row) string { return r.result.Metric.Name })
 	s.text("factor", func(r row) string { return l.Factors[r.Factor].Key })
 	s.text("a", func(r row) string { return l.levelText(r.A, r.Factor) })
@@ -182,6 +182,8 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 	s.number("robust_high", func(r row) float64 { return r.Tests[Raw].Robust.High })
 	s.number("geometric_robust_low", func(r row) float64 { return r.Tests[Log].Robust.Exp().Low })
 	s.number("geometric_robust_high", func(r row) float64 { return r.Tests[Log].Robust.Exp().High })
+	s.number("p_robust_adjusted", func(r row) float64 { return r.Tests[Raw].RobustP })
+	s.number("p_log_robust_adjusted", func(r row) float64 { return r.Tests[Log].RobustP })
 	s.number("effect_size", func(r row) float64 { return r.Effect })
 	s.integer("n", func(r row) int { return r.Tests[Raw].Difference.N })
 	s.text("test", func(r row) string {
@@ -200,6 +202,9 @@ func (l *layout) pairsTable(results []*Result, o Options) report.Table {
 			codes = append(codes, codeRare)
 		} else if r.equal() {
 			codes = append(codes, codeEqual)
+		}
+		if test := r.Tests[r.result.Lead]; test.AdjustedP < l.Alpha && test.RobustP >= l.Alpha {
+			codes = append(codes, codeSkewedPair)
 		}
 		return joinCodes(codes)
 	})

@@ -19,6 +19,7 @@ const (
 	codeIncomplete = "incomplete-replications"
 	codeVariances  = "unequal-variances"
 	codeSkewedTerm = "skewed-term"
+	codeSkewedPair = "skewed-difference"
 	codeConstant   = "no-variation"
 	codeSingle     = "one-replication"
 	codeRare       = "rare-difference"

@@ -76,27 +76,33 @@ func (p *population) relabel(rng *rand.Rand) []int {
 type errorRates struct {
 	terms [7]rate
 	pairs rate // of studies with any false pair
+
+	textbookTerms [7]rate // the same, with no allowance for skew or unequal variances
+	textbookPairs rate
 }
 
 func (e *errorRates) add(r *analysis.Result, scale analysis.Scale, counts func(pair int) bool) {
 	for i, term := range r.Terms[scale] {
 		e.terms[i].add(term.RobustP < 0.05)
+		e.textbookTerms[i].add(term.P < 0.05)
 	}
-	wrong := false
+	var wrong, textbookWrong bool
 	for i, pair := range r.Pairs {
-		wrong = wrong || (counts(i) && pair.Tests[scale].AdjustedP < 0.05)
+		wrong = wrong || (counts(i) && pair.Tests[scale].RobustP < 0.05)
+		textbookWrong = textbookWrong || (counts(i) && pair.Tests[scale].AdjustedP < 0.05)
 	}
 	e.pairs.add(wrong)
+	e.textbookPairs.add(textbookWrong)
 }
 
-// A verdict logs a rate and judges it.
-type verdict func(t *testing.T, what string, r rate, limit float64)
-
-func (e *errorRates) check(t *testing.T, null string, atMost verdict) {
+func (e *errorRates) check(t *testing.T, null string) {
 	t.Helper()
-	worst := slices.MaxFunc(e.terms[:], func(a, b rate) int { return a.times - b.times })
-	atMost(t, null+": false positives of the worst ANOVA term", worst, 0.07)
+	worst := func(terms [7]rate) rate {
+		return slices.MaxFunc(terms[:], func(a, b rate) int { return a.times - b.times })
+	}
+	atMost(t, null+": false positives of the worst ANOVA term", worst(e.terms), 0.07)
 	atMost(t, null+": studies with a false pair", e.pairs, 0.07)
+	t.Logf("%v  %s: the worst term by the textbook test, and %v for the pairs (no limit)", worst(e.textbookTerms), null, e.textbookPairs)
 }
 
 // checkNulls measures the errors of the leading analysis under two nulls.
@@ -107,7 +113,7 @@ func (e *errorRates) check(t *testing.T, null string, atMost verdict) {
 // Centred: each cell's true mean is taken out, on the scale that the untouched runs lead with. That keeps the unequal
 // variances, correlations and skew. It turns a tie into a constant difference that no run showed, so pairs with ties
 // are judged instead by whether their intervals hold the true difference.
-func (p *population) checkNulls(t *testing.T, centredAtMost verdict) {
+func (p *population) checkNulls(t *testing.T) {
 	var relabelled, centred errorRates
 	var robustMisses, textbookMisses rate
 	rng := rand.New(rand.NewPCG(1, 1))
@@ -137,21 +143,14 @@ func (p *population) checkNulls(t *testing.T, centredAtMost verdict) {
 		}
 	}
 	if relabelled.pairs.of > 0 {
-		relabelled.check(t, "relabelled", atMost)
+		relabelled.check(t, "relabelled")
 	}
 	if !slices.ContainsFunc(centred.terms[:], func(r rate) bool { return r.share() > 0.025 }) {
 		t.Error("the tests hardly ever reject, so low rates show nothing")
 	}
-	centred.check(t, "centred", centredAtMost)
-	centredAtMost(t, "studies in which a robust interval misses", robustMisses, 0.07)
+	centred.check(t, "centred")
+	atMost(t, "studies in which a robust interval misses", robustMisses, 0.07)
 	t.Logf("%v  studies in which a textbook interval misses (no limit)", textbookMisses)
-}
-
-// knownExcess reports a rate that docs/statistics.md admits to be past its limit, and fails if it has grown to twice
-// alpha. It is for differences that stay skewed on the log scale, whose mean ten replications cannot pin down.
-func knownExcess(t *testing.T, what string, r rate, limit float64) {
-	t.Helper()
-	atMost(t, fmt.Sprintf("%s, KNOWN TO EXCEED %.4g%%", what, 100*limit), r, 0.1)
 }
 
 func TestNulls(t *testing.T) {
@@ -159,16 +158,16 @@ func TestNulls(t *testing.T) {
 	week := func(t *testing.T) string {
 		return "workload.trace=" + strconv.Quote(testenv.Data(t, "traces/BurstGPT_1_first7days.csv"))
 	}
-	t.Run("built-in trace", func(t *testing.T) { simulate(t).checkNulls(t, atMost) })
+	t.Run("built-in trace", func(t *testing.T) { simulate(t).checkNulls(t) })
 	t.Run("heavy tails", func(t *testing.T) {
-		simulate(t, "workload.lengths={output: {dist: lognormal, mean: 150, cv2: 8}}").checkNulls(t, knownExcess)
+		simulate(t, "workload.lengths={output: {dist: lognormal, mean: 150, cv2: 8}}").checkNulls(t)
 	})
 	if !*full {
 		return
 	}
-	t.Run("independent streams", func(t *testing.T) { simulate(t, "streams=independent").checkNulls(t, atMost) })
-	t.Run("real week", func(t *testing.T) { simulate(t, week(t)).checkNulls(t, atMost) })
+	t.Run("independent streams", func(t *testing.T) { simulate(t, "streams=independent").checkNulls(t) })
+	t.Run("real week", func(t *testing.T) { simulate(t, week(t)).checkNulls(t) })
 	t.Run("real week resampled", func(t *testing.T) {
-		simulate(t, week(t), "workload.arrivals=resample", "workload.lengths=replay").checkNulls(t, atMost)
+		simulate(t, week(t), "workload.arrivals=resample", "workload.lengths=replay").checkNulls(t)
 	})
 }
