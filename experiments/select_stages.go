@@ -147,7 +147,8 @@ func (t *tournament) loss(cell, k int) float64 {
 }
 
 // The procedure assumes normal observations. Batches are doubled while the skewness is above tolerableSkew, as long as
-// the first stage takes no more than half of the replications allowed.
+// the first stage takes no more than half of the replications allowed. Where that falls short it may take them all, since
+// a cell whose mean comes from rare bad runs would otherwise win before any of them is seen.
 const tolerableSkew = 0.5
 
 // tooSkewed reports whether the batches fell short. A skewness below 1 in single replications may be mere noise.
@@ -158,7 +159,7 @@ func (t *tournament) tooSkewed() bool {
 // firstStage runs the observations that every cell gets, and fixes the zone and the size of a batch.
 func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err error) {
 	o := t.options
-	for t.batch = max(o.Batch, 1); ; t.batch *= 2 {
+	for t.batch = max(o.Batch, 1); ; {
 		if fit, err := t.extend(ctx, field, o.Initial*t.batch); !fit {
 			return false, err
 		}
@@ -173,9 +174,11 @@ func (t *tournament) firstStage(ctx context.Context, field []int) (fit bool, err
 				t.metrics[t.metric].Name, report.Format(100*o.ZoneShare))
 		}
 		t.skew = closeSkew(losses, leader, t.zone) / math.Sqrt(float64(t.batch)) // that of a mean, and steadier than measuring the means
-		if o.Batch > 0 || t.skew <= tolerableSkew || 4*o.Initial*t.batch*t.unit > o.Max {
+		largest := o.Max / (o.Initial * t.unit)
+		if o.Batch > 0 || t.skew <= tolerableSkew || t.batch == largest || (4*t.batch > largest && !t.tooSkewed()) {
 			return true, nil
 		}
+		t.batch = min(2*t.batch, largest)
 	}
 }
 

@@ -28,8 +28,9 @@ func level(name, dist string, mean, cv2 float64) string {
 
 // An outcome counts selections. One that ends undecided is not right.
 type outcome struct {
-	right, undecided, unwarned rate // unwarned: wrong, with no warning of skew
-	runs                       int
+	right, undecided, wrong rate
+	warned, unwarned        rate // of skew; unwarned counts wrong selections only
+	runs                    int
 }
 
 func selections(t *testing.T, s *study.Study, o experiments.SelectOptions, repeats int) (all outcome) {
@@ -38,7 +39,10 @@ func selections(t *testing.T, s *study.Study, o experiments.SelectOptions, repea
 		decided, best := doc.Fields["decided"] == true, doc.Fields["best"].(map[string]string)["system"] == "best"
 		all.right.add(decided && best)
 		all.undecided.add(!decided)
-		all.unwarned.add(decided && !best && !slices.ContainsFunc(doc.Warnings, func(w stats.Warning) bool { return w.Code == "skewed" }))
+		all.wrong.add(decided && !best)
+		warned := slices.ContainsFunc(doc.Warnings, func(w stats.Warning) bool { return w.Code == "skewed" })
+		all.warned.add(warned)
+		all.unwarned.add(decided && !best && !warned)
 		all.runs += len(column(doc, "runs", "replication"))
 	})
 	all.runs /= repeats
@@ -50,6 +54,7 @@ func TestSelection(t *testing.T) {
 	check := func(what string, s *study.Study, o experiments.SelectOptions, repeats int) {
 		all := selections(t, s, o, repeats)
 		atLeast(t, fmt.Sprintf("selections that are right, %s, %d runs on average", what, all.runs), all.right, 0.95)
+		t.Logf("%v  of them warn of skew", all.warned)
 	}
 	// The best waits 1 s and the others 1.1 s.
 	five := selectionBase + level("a", "gamma", 1, 1.2) + level("b", "lognormal", 1, 1.2) + level("best", "gamma", 1, 1) +
@@ -65,5 +70,6 @@ func TestSelection(t *testing.T) {
 	extreme := parse(selectionBase + level("rival", "lognormal", 0.5, 15.2) + level("best", "gamma", 1, 1.2))
 	all := selections(t, extreme, experiments.SelectOptions{Zone: 0.2, Max: 400}, 1000)
 	t.Logf("%v  selections that are right, an extreme rival and --max 400 (no limit); %v are undecided", all.right, all.undecided)
-	atMost(t, "selections that are wrong without a warning, an extreme rival", all.unwarned, 0.05)
+	atMost(t, "selections that are wrong, an extreme rival", all.wrong, 0.05)
+	t.Logf("%v  of them warn of skew; %v are wrong without a warning", all.warned, all.unwarned)
 }
