@@ -134,18 +134,19 @@ func (d *design) playPlans(ctx context.Context, r *runner.Runner, n int) (*strea
 			return nil, err
 		}
 	}
-	if p.common, err = r.Run(ctx, controlled.cells, d.metrics, 0, n); err != nil {
+	if p.common, err = r.RunStep(ctx, "1/3 common streams", controlled.cells, d.metrics, 0, n); err != nil {
 		return nil, err
 	}
 	if !d.every(func(c *study.Cell) bool { return c.Source.Windows() == 0 }) {
 		return p, nil
 	}
 	if len(p.pairs) > 0 {
-		if p.independent, err = r.Run(ctx, changed(func(c *study.Cell) { c.Group = "independent " + c.Label }), d.metrics, 0, n); err != nil {
+		apart := changed(func(c *study.Cell) { c.Group = "independent " + c.Label })
+		if p.independent, err = r.RunStep(ctx, "2/3 independent streams", apart, d.metrics, 0, n); err != nil {
 			return nil, err
 		}
 	}
-	p.mirrored, err = r.Run(ctx, changed(func(c *study.Cell) { c.Config.Antithetic = true }), d.metrics, 0, 2*n)
+	p.mirrored, err = r.RunStep(ctx, "3/3 antithetic pairs", changed(func(c *study.Cell) { c.Config.Antithetic = true }), d.metrics, 0, 2*n)
 	return p, err
 }
 

@@ -104,7 +104,7 @@ func (d *design) controlSlopes(ctx context.Context, r *runner.Runner) ([]slopes,
 		pilot.Group = "controls"
 		pilots = append(pilots, &pilot)
 	}
-	samples, err := r.Run(ctx, pilots, d.metrics, 0, controlPilots)
+	samples, err := r.RunStep(ctx, "slopes of the controls", pilots, d.metrics, 0, controlPilots)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,8 @@ func (a *app) crn() *cli.Command {
 		Usage:     "measure what common random numbers, antithetic pairs and control variates gain",
 		ArgsUsage: "STUDY",
 		Description: `It plays the study under each method, whatever its own streams are. A variance needs
-many runs, so it makes at least 40 replications unless you --set their number.
+many runs, so it makes at least 40 replications unless you --set their number. Each of
+them costs four runs of every cell, so hold factors of a slow study at one level with --set.
 
 Examples:
   harness crn configs/study.yaml

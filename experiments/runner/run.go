@@ -17,12 +17,17 @@ import (
 // Run measures replications from to to-1 of every cell, and returns a sample per cell. Runs that the journal holds are
 // not played again.
 func (r *Runner) Run(ctx context.Context, cells []*study.Cell, metrics []sim.Metric, from, to int) ([]Sample, error) {
+	return r.RunStep(ctx, "simulating", cells, metrics, from, to)
+}
+
+// RunStep is [Runner.Run] for one of several steps, under the name that [Options.Progress] hears.
+func (r *Runner) RunStep(ctx context.Context, step string, cells []*study.Cell, metrics []sim.Metric, from, to int) ([]Sample, error) {
 	b := newBatch(cells, metrics, from)
 	samples := make([]Sample, len(cells))
 	for i := range samples {
 		samples[i] = newSample(len(metrics), b.controls, to-from)
 	}
-	err := r.spread(ctx, "simulating", len(cells)*(to-from), len(cells), func(w *worker, task int) error {
+	err := r.spread(ctx, step, len(cells)*(to-from), len(cells), func(w *worker, task int) error {
 		err := r.obtain(w, b, task)
 		if err == nil {
 			samples[task%len(cells)].set(task/len(cells), &w.result)
