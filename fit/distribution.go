@@ -47,18 +47,6 @@ func Families() []Family {
 	return []Family{FamilyExponential, FamilyGamma, FamilyWeibull, FamilyLognormal, FamilyPareto, FamilyLomax}
 }
 
-// WithMean returns d stretched to the given positive mean, which keeps its shape and CV². It fails with
-// [ErrInfiniteMean] if d has no mean.
-func WithMean(d Distribution, mean float64) (Distribution, error) {
-	if !(mean > 0) || math.IsInf(mean, 0) {
-		return nil, fmt.Errorf("%w: a mean must be positive and finite, not %g", ErrValue, mean)
-	}
-	if math.IsInf(d.Mean(), 0) {
-		return nil, fmt.Errorf("%s: %w", Describe(d), ErrInfiniteMean)
-	}
-	return d.Scaled(mean / d.Mean()), nil
-}
-
 // CV2 returns the squared coefficient of variation, variance / mean²: 1 for an exponential, +Inf without a variance.
 func CV2(d Distribution) float64 {
 	variance := d.Variance()

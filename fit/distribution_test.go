@@ -1,7 +1,6 @@
 package fit
 
 import (
-	"errors"
 	"math"
 	"testing"
 
@@ -34,10 +33,7 @@ func TestClosedFormsEqualIntegrals(t *testing.T) {
 		agree(t, name+" variance", d.Variance()+d.Mean()*d.Mean(), moment(2, least, 1e8), 1e-9)
 		agree(t, name+" partial mean", d.partialMean(3, 8), moment(1, 3, 8), 1e-9)
 
-		scaled, err := WithMean(d, 42)
-		if err != nil {
-			t.Fatal(err)
-		}
+		scaled := d.Scaled(42 / d.Mean())
 		agree(t, name+" new mean", scaled.Mean(), 42, 1e-12)
 		agree(t, name+" new CV²", CV2(scaled), CV2(d), 1e-12)
 		if d.CDF(-1) != 0 || d.Survival(0) != 1 || d.CDF(math.Inf(1)) != 1 || !math.IsInf(d.Quantile(1), 1) {
@@ -71,8 +67,8 @@ func TestFarTailOfAHugeGammaShape(t *testing.T) {
 
 func TestHeavyTailsHaveNoMeanToRescale(t *testing.T) {
 	for _, d := range []Distribution{Pareto{1, 2}, Lomax{0.5, 2}} {
-		if _, err := WithMean(d, 1); !errors.Is(err, ErrInfiniteMean) || !math.IsInf(CV2(d), 1) {
-			t.Errorf("%s: %v, CV² %v", Describe(d), err, CV2(d))
+		if !math.IsInf(d.Mean(), 1) || !math.IsInf(CV2(d), 1) {
+			t.Errorf("%s: mean %v, CV² %v", Describe(d), d.Mean(), CV2(d))
 		}
 	}
 }

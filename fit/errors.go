@@ -7,7 +7,6 @@ const (
 	ErrConstant      = dataError("all values are equal")
 	ErrCoarse        = dataError("the clock is too coarse to show a shape")
 	ErrNoMaximum     = dataError("the likelihood has no finite maximum")
-	ErrInfiniteMean  = dataError("the distribution has no finite mean")
 	ErrUnknownFamily = dataError("unknown family")
 )
 

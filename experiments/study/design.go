@@ -8,6 +8,7 @@ import (
 	"harness/experiments/internal/analysis"
 	"harness/sim"
 	"harness/sim/measure"
+	"harness/sim/queue"
 	"harness/sim/settings"
 )
 
@@ -29,6 +30,11 @@ func (s *Study) Cells(ctx context.Context) ([]*Cell, error) {
 	}
 	if err := s.checkSize(len(rows), 1); err != nil {
 		return nil, err
+	}
+	if q := s.Config.Queue; q != nil { // a factor may hide the base policy from every cell
+		if _, err := queue.New(queue.Config{Policy: q.Policy}, s.parts.options.QueuePolicies); err != nil {
+			return nil, s.doc.Locate(settings.Under("queue", err))
+		}
 	}
 	cells := make([]*Cell, len(rows))
 	for i, levels := range rows {

@@ -77,6 +77,9 @@ func (s *Study) readFactor(name, levels *settings.Value) (Factor, error) {
 		label, sets := level.String(), []assignment{{f.Key, level}}
 		if levels.IsMapping() {
 			label = levels.Keys()[i].String()
+			if _, err := settings.Set[Config](s.doc, f.Key+"."+label, name); err == nil && !level.IsMapping() && len(level.Items()) > 1 {
+				return f, settings.Errorf(at, "a factor's key is written whole, on one line: %s.%s: %s", f.Key, label, level)
+			}
 		}
 		if compound {
 			if !level.IsMapping() {

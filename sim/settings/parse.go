@@ -22,8 +22,8 @@ func Parse(name string, data []byte, dir string) (*Value, error) {
 	return (&parser{name: name, dir: dir, lines: true}).parse(data)
 }
 
-// ParseInline is [Parse] for a value from a command line, where lines and columns would mean nothing.
-func ParseInline(where, text, dir string) (*Value, error) {
+// parseInline is [Parse] for a value from a command line, where lines and columns would mean nothing.
+func parseInline(where, text, dir string) (*Value, error) {
 	return (&parser{name: where, dir: dir}).parse([]byte(text))
 }
 
@@ -164,6 +164,6 @@ func ParseAssignment(where, assignment, dir string) (key string, value *Value, e
 	if key = strings.TrimSpace(key); !found || key == "" {
 		return "", nil, &Error{Where: where, Problem: fmt.Sprintf("%q is not KEY=VALUE; write it as in workload.load=1.2", assignment)}
 	}
-	value, err = ParseInline(where, text, dir)
+	value, err = parseInline(where, text, dir)
 	return key, value, err
 }

@@ -127,7 +127,7 @@ func TestSetReachesEveryKeyAndKeepsTheOriginal(t *testing.T) {
 	for _, change := range [][2]string{
 		{"arrivals.rate", "inf"}, {"members.b.load", "5"}, {"members.0.load", "4"}, {"limits.a.b", "1"}, {"raw.x.y", "[1.0, 2]"}, {"files", "here.csv"},
 	} {
-		to, err := settings.ParseInline("--set", change[1], "cwd")
+		_, to, err := settings.ParseAssignment("--set", change[0]+"="+change[1], "cwd")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -36,9 +36,6 @@ func List(where string, items ...*Value) *Value {
 	return &Value{kind: list, items: items, where: where}
 }
 
-// Where returns the place where the value was written.
-func (v *Value) Where() string { return v.where }
-
 // IsMapping reports whether the value has keys.
 func (v *Value) IsMapping() bool { return v.kind == mapping }
 
