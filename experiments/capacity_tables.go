@@ -114,6 +114,7 @@ func (p *capacityPlan) resultTables() []report.Table {
 	digest := report.Table{
 		Name: full.Name + "_digest", Title: full.Title, Rows: full.Rows, Use: report.Display, Columns: append(levelsColumn(p.study, cell), main...),
 	}
+	full.Title += ", in full"
 	return []report.Table{digest, full}
 }
 

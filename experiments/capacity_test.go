@@ -114,6 +114,39 @@ func TestCapacityIntervalCovers(t *testing.T) {
 	}
 }
 
+// Each limit is the closed form's value at the true rate.
+func TestCapacityIntervalCoversOtherQueues(t *testing.T) {
+	seeds := *capacitySeeds
+	if seeds < 100 {
+		t.Skip("slow; give -capacity-seeds 100 or more")
+	}
+	for _, c := range []struct {
+		name           string
+		rate, coverage float64
+		set            []string
+	}{
+		{"M/M/1, p99", 0.8, 0.95, []string{fmt.Sprint("slo.e2e_p99=", math.Log(100)/0.2)}},
+		{"M/D/1", 2.0 / 3, 0.95, []string{"slo.wait_mean=1", "queue.service=1"}},
+		{"M/M/2", math.Sqrt2, 0.95, []string{"slo.wait_mean=1", "queue.servers=2"}},
+		{"M/M/1 with two places", 0.1037, 0.95, []string{"slo.wait_mean=4", "queue.capacity=2"}},
+		{"lognormal, whose runs are skewed", 0.7, 0.9, []string{fmt.Sprint("slo.wait_mean=", 0.7*5/0.6), "queue.service={dist: lognormal, mean: 1, cv2: 4}"}},
+	} {
+		high, low := 0, 0
+		for seed := range seeds {
+			switch n := capacityOf(t, unitQueue, append(c.set, fmt.Sprint("seed=", seed))...).number; {
+			case !(n["ci_low"] <= c.rate):
+				high++
+			case n["ci_high"] < c.rate:
+				low++
+			}
+		}
+		t.Logf("%s: of %d intervals, %d are too high and %d too low", c.name, seeds, high, low)
+		if share := 1 - float64(high+low)/float64(seeds); share < c.coverage-3*math.Sqrt(c.coverage*(1-c.coverage)/float64(seeds)) {
+			t.Errorf("%s: the coverage is %g, want about %g", c.name, share, c.coverage)
+		}
+	}
+}
+
 // In runs this short, overload keeps far within these limits.
 func TestCapacityNeverPassesOverload(t *testing.T) {
 	for _, c := range []struct {
@@ -147,7 +180,7 @@ func TestCapacityLengthensRunsNearSaturation(t *testing.T) {
 	}
 }
 
-// The p99 of 5,000 requests at the true answer is 6% too low on average, and the mean wait needs no more than those.
+// The p99 of 5,000 requests at the true answer is some 5% too low on average, and the mean wait needs no more than those.
 func TestCapacityLengthensRunsForATail(t *testing.T) {
 	for slo, want := range map[string]bool{"{e2e_p99: 23}": true, "{wait_mean: 4, e2e_p99: 100}": false} {
 		if n := capacityOf(t, unitQueue, "slo="+slo, "replications=4").number; (n["requests"] >= 15000) != want {
