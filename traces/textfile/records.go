@@ -87,16 +87,16 @@ func (s *splitter) next() error {
 }
 
 func (s *splitter) splitPlain(line []byte) {
-	start := 0
-	for i, c := range line {
-		if c == s.delimiter {
-			if s.cells = append(s.cells, trim(line[start:i])); len(s.cells) > maxColumns {
-				return
-			}
-			start = i + 1
+	cells := s.cells
+	for len(cells) <= maxColumns {
+		end := bytes.IndexByte(line, s.delimiter)
+		if end < 0 {
+			cells = append(cells, trim(line))
+			break
 		}
+		cells, line = append(cells, trim(line[:end])), line[end+1:]
 	}
-	s.cells = append(s.cells, trim(line[start:]))
+	s.cells = cells
 }
 
 func (s *splitter) splitQuoted(line []byte) (err error) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"harness/traces"
 )
@@ -50,67 +49,46 @@ func Schema() *arrow.Schema {
 // so the many that a trace lacks cost next to nothing.
 type batcher struct {
 	yield       func(arrow.RecordBatch) error
-	builder     *array.RecordBuilder
 	rows, bytes int
-	filled      [nativeFields]int
-	lastRows    int
-	lastBytes   [nativeFields]int
-	blank       [nativeFields]arrow.Array // a full batch of nulls
+
+	arrival, ttft, e2e                   numbers[float64]
+	input, output, priority, blockTokens numbers[int32]
+	tenant, conversation, model, logType lists[byte]
+	prefix                               lists[uint64]
+
+	blank [nativeFields]arrow.Array // a full batch of nulls
 }
 
-// column returns a builder that has a null for each earlier row of the batch without a value.
-func (b *batcher) column(f field) array.Builder {
-	builder := b.builder.Field(int(f))
-	if b.filled[f] == 0 { // room for as much as the last batch took, which saves growing by halves
-		builder.Reserve(b.lastRows)
-		if texts, ok := builder.(*array.StringBuilder); ok {
-			texts.ReserveData(b.lastBytes[f] * 9 / 8)
-		}
-	}
-	if gap := b.rows - b.filled[f]; gap > 0 {
-		builder.AppendNulls(gap)
-	}
-	b.filled[f] = b.rows + 1
-	return builder
-}
-
-func (b *batcher) addFloat(f field, x float64) {
+func (b *batcher) addFloat(to *numbers[float64], x float64) {
 	if !math.IsNaN(x) {
-		b.column(f).(*array.Float64Builder).Append(x)
+		to.set(b.rows, x)
 	}
 }
 
-func (b *batcher) addInt(f field, n int32) { b.column(f).(*array.Int32Builder).Append(n) }
-
-func (b *batcher) addLabel(f field, text []byte) {
+func (b *batcher) addLabel(to *lists[byte], text []byte) {
 	if len(text) > 0 {
-		b.column(f).(*array.StringBuilder).BinaryBuilder.Append(text)
+		to.set(b.rows, text)
 		b.bytes += len(text)
 	}
 }
 
 func (b *batcher) add(r *request) error {
-	if b.builder == nil {
-		b.builder = array.NewRecordBuilder(memory.DefaultAllocator, Schema())
-	}
-	b.addFloat(arrival, r.arrival)
-	b.addInt(input, r.input)
-	b.addInt(output, r.output)
-	b.addLabel(tenant, r.tenant)
-	b.addLabel(conversation, r.conversation)
-	b.addLabel(model, r.model)
-	b.addLabel(logType, r.logType)
-	b.addFloat(ttft, r.ttft)
-	b.addFloat(e2e, r.e2e)
+	b.addFloat(&b.arrival, r.arrival)
+	b.input.set(b.rows, r.input)
+	b.output.set(b.rows, r.output)
+	b.addLabel(&b.tenant, r.tenant)
+	b.addLabel(&b.conversation, r.conversation)
+	b.addLabel(&b.model, r.model)
+	b.addLabel(&b.logType, r.logType)
+	b.addFloat(&b.ttft, r.ttft)
+	b.addFloat(&b.e2e, r.e2e)
 	if r.hasPriority {
-		b.addInt(priority, r.priority)
+		b.priority.set(b.rows, r.priority)
 	}
 	if len(r.prefix) > 0 {
-		list := b.column(prefixIDs).(*array.ListBuilder)
-		list.Append(true)
-		list.ValueBuilder().(*array.Uint64Builder).AppendValues(r.prefix, nil)
+		b.prefix.set(b.rows, r.prefix)
 		if b.bytes += 8 * len(r.prefix); r.blockTokens > 0 {
-			b.addInt(blockTokens, r.blockTokens)
+			b.blockTokens.set(b.rows, r.blockTokens)
 		}
 	}
 	if b.rows++; b.rows == batchRows || b.bytes >= batchBytes {
@@ -123,24 +101,23 @@ func (b *batcher) flush() error {
 	if b.rows == 0 {
 		return nil
 	}
-	columns := make([]arrow.Array, nativeFields)
-	for f := range nativeFields {
-		builder := b.builder.Field(int(f))
-		if texts, ok := builder.(*array.StringBuilder); ok {
-			b.lastBytes[f] = texts.DataLen()
-		}
-		if b.filled[f] == 0 && b.blank[f] != nil && b.blank[f].Len() >= b.rows {
+	schema, columns := Schema(), make([]arrow.Array, nativeFields)
+	for f, values := range [nativeFields]buffer{
+		arrival: &b.arrival, input: &b.input, output: &b.output, tenant: &b.tenant, conversation: &b.conversation, priority: &b.priority,
+		model: &b.model, logType: &b.logType, prefixIDs: &b.prefix, blockTokens: &b.blockTokens, ttft: &b.ttft, e2e: &b.e2e,
+	} {
+		switch kind := schema.Field(f).Type; {
+		case !values.empty():
+			columns[f] = values.take(kind, b.rows)
+		case b.blank[f] == nil || b.blank[f].Len() < b.rows:
+			b.blank[f] = values.take(kind, b.rows)
+			fallthrough
+		default:
 			columns[f] = array.NewSlice(b.blank[f], 0, int64(b.rows))
-		} else {
-			builder.AppendNulls(b.rows - b.filled[f])
-			if columns[f] = builder.NewArray(); b.filled[f] == 0 {
-				b.blank[f] = array.NewSlice(columns[f], 0, int64(b.rows))
-			}
 		}
-		defer columns[f].Release()
 	}
-	batch := array.NewRecordBatch(b.builder.Schema(), columns, int64(b.rows))
+	batch := array.NewRecordBatch(schema, columns, int64(b.rows))
 	defer batch.Release()
-	b.lastRows, b.rows, b.bytes, b.filled = b.rows, 0, 0, [nativeFields]int{}
+	b.rows, b.bytes = 0, 0
 	return b.yield(batch)
 }

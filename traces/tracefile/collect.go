@@ -17,6 +17,7 @@ import (
 type collector struct {
 	t        traces.Table
 	labels   [nativeFields]labelSet
+	codes    []int32 // of one batch's labels
 	rows     int
 	expected int // rows in the whole trace, by the bytes read so far
 }
@@ -28,22 +29,29 @@ func (c *collector) add(batch arrow.RecordBatch, share float64) {
 	c.expected = int(float64(c.rows+n) * min(1.1/share, 128))
 	column := func(f field) arrow.Array { return batch.Column(int(f)) }
 	float := func(to []float64, f field) []float64 {
-		return appendColumn(c, to, column(f), math.NaN(), column(f).(*array.Float64).Value)
+		return appendColumn(c, to, column(f), math.NaN(), column(f).(*array.Float64).Values())
 	}
 	integer := func(to []int32, f field) []int32 {
-		return appendColumn(c, to, column(f), 0, column(f).(*array.Int32).Value)
+		return appendColumn(c, to, column(f), 0, column(f).(*array.Int32).Values())
 	}
 	t.Arrival, t.TTFT, t.E2E = float(t.Arrival, arrival), float(t.TTFT, ttft), float(t.E2E, e2e)
 	t.Input, t.Output, t.Priority = integer(t.Input, input), integer(t.Output, output), integer(t.Priority, priority)
 	for _, f := range []field{tenant, conversation, model, logType} {
 		set, texts := &c.labels[f], column(f).(*array.String)
-		set.Codes = appendColumn(c, set.Codes, texts, blankCode, func(i int) int32 { return set.code(texts.Value(i)) })
+		if c.codes = slices.Grow(c.codes[:0], n)[:n]; texts.NullN() < n {
+			offsets, all := texts.ValueOffsets(), texts.ValueBytes()
+			for i := range c.codes {
+				c.codes[i] = set.code(all[offsets[i]:offsets[i+1]])
+			}
+		}
+		set.Codes = appendColumn(c, set.Codes, texts, blankCode, c.codes)
 	}
 	c.addPrefixes(column(prefixIDs).(*array.List), column(blockTokens).(*array.Int32))
 	c.rows += n
 }
 
-func appendColumn[T any](c *collector, to []T, from arrow.Array, absent T, value func(int) T) []T {
+// appendColumn appends a batch's values, with absent in place of the nulls of from.
+func appendColumn[T any](c *collector, to []T, from arrow.Array, absent T, values []T) []T {
 	n, nulls := from.Len(), from.NullN()
 	if to == nil && nulls == n {
 		return nil
@@ -54,11 +62,10 @@ func appendColumn[T any](c *collector, to []T, from arrow.Array, absent T, value
 	for len(to) < c.rows {
 		to = append(to, absent)
 	}
-	for i := range n {
-		if nulls > 0 && from.IsNull(i) {
-			to = append(to, absent)
-		} else {
-			to = append(to, value(i))
+	to = append(to, values...)
+	for i := 0; nulls > 0 && i < n; i++ {
+		if from.IsNull(i) {
+			to[c.rows+i] = absent
 		}
 	}
 	return to
@@ -93,24 +100,28 @@ func (c *collector) table() *traces.Table {
 type labelSet struct {
 	traces.Labels
 	codes map[string]int32
-	last  int32
 }
 
 const blankCode = -1
 
-func (s *labelSet) code(text string) int32 {
-	if len(s.Names) > 0 && s.Names[s.last] == text {
-		return s.last
+func (s *labelSet) code(text []byte) int32 {
+	const few = 4 // names that are quicker to compare than to hash
+	if len(s.Names) <= few {
+		for code, name := range s.Names {
+			if name == string(text) {
+				return int32(code)
+			}
+		}
 	}
-	code, known := s.codes[text]
+	code, known := s.codes[string(text)]
 	if !known {
 		if s.codes == nil {
 			s.codes = map[string]int32{}
 		}
-		text, code = strings.Clone(text), int32(len(s.Names))
-		s.codes[text], s.Names = code, append(s.Names, text)
+		name := string(text)
+		code = int32(len(s.Names))
+		s.codes[name], s.Names = code, append(s.Names, name)
 	}
-	s.last = code
 	return code
 }
 
