@@ -1,24 +1,11 @@
 package experiments
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"math"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 
-	"go.yaml.in/yaml/v4"
-
-	"harness/experiments/internal/calibration"
+	"harness/experiments/internal/measured"
 	"harness/experiments/report"
 	"harness/experiments/study"
-	"harness/sim/latency"
-	"harness/sim/settings"
-	"harness/stats"
 )
 
 // CalibrateOptions are the choices of [Calibrate].
@@ -29,219 +16,20 @@ type CalibrateOptions struct {
 	Progress func(step string, done, total int64)
 }
 
-const (
-	fewestMeasurements = 20   // about twice the parameters
-	poorFit            = 0.05 // of the 15-figure error
-)
-
-// A fittedModel is a calibration with the runs behind it.
-type fittedModel struct {
-	latency.Calibration
-	runs     []*replayed
-	warnings []stats.Warning // about this calibration, beyond those stored in it
-}
-
 // Calibrate fits one step-time model to measured runs of one GPU and model, and gives it as latency.yaml.
 // The step times that the studies name are ignored.
 func Calibrate(ctx context.Context, studies []*study.Study, o CalibrateOptions) (*report.Document, error) {
-	m, err := fitModel(ctx, studies, o)
-	if err != nil {
-		return nil, err
-	}
-	model, err := m.YAML()
-	if err != nil {
-		return nil, err
-	}
-	ready, err := calibratedStudy(studies[0])
-	if err != nil {
-		return nil, err
-	}
-	file := func(name string, data []byte) report.File {
-		return report.File{Name: name, Write: func(w io.Writer) error { _, err := w.Write(data); return err }}
-	}
-	doc := &report.Document{
-		Title:    m.runs[0].Name + ": calibration",
-		Sections: []report.Section{{Title: "Step times", Tables: []report.Table{coefficientsTable(m.Coefficients)}}},
-		Files:    []report.File{file("latency.yaml", model), file("calibrated.yaml", ready)},
-		Fields:   map[string]any{"latency": settings.Plain(m.Calibration)},
-	}
-	describeReplays(doc, m.runs)
-	doc.Warnings = addNew(m.allWarnings(), doc.Warnings...)
-	if slices.ContainsFunc(m.Warnings, func(w latency.Caveat) bool { return w.Code == "poor-fit" }) {
-		doc.Answer = append(doc.Answer, "That is a poor fit: do not rely on these step times. Most often, the engine's settings are not the real server's.")
-	}
-	c := m.Covered
-	doc.Answer = append(doc.Answer, "latency.yaml holds the step times, for engine.latency in any study. calibrated.yaml is the study of "+m.runs[0].Name+" with them.")
-	doc.Notes = append(doc.Notes, fmt.Sprintf("Covered: steps of up to %d tokens, %d requests and %d tokens of context, and prompts of up to %d tokens. "+
-		"Simulations that go well beyond will say so.", c.BatchTokens, c.Sequences, c.ContextTokens, c.PromptTokens))
-	if o.Holdout == 0 {
-		doc.Notes = append(doc.Notes, "These errors are on the data that were fitted. --holdout, or validate on another run, tests a prediction.")
-	}
-	return doc, nil
+	return measured.Calibrate(ctx, studies, measured.Options(o))
 }
 
-func fitModel(ctx context.Context, studies []*study.Study, o CalibrateOptions) (*fittedModel, error) {
-	if len(studies) == 0 {
-		return nil, settings.Errorf("", "there is no run to calibrate on; name a study or a benchmark file")
-	}
-	if !(o.Holdout >= 0 && o.Holdout < 1) {
-		return nil, settings.Errorf("--holdout", "is %g; give the share of requests to hold out, from 0 to below 1", o.Holdout)
-	}
-	m := &fittedModel{Calibration: latency.Calibration{FormatVersion: latency.FormatVersion}}
-	var known []calibration.Run
-	for _, s := range studies {
-		r, err := m.add(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		observed := r.Run
-		if o.Holdout > 0 {
-			r.cutoff = r.Cutoff(o.Holdout)
-			observed = r.Until(r.cutoff)
-		}
-		if n := observed.Measurements(); n < fewestMeasurements {
-			return nil, &settings.Error{Where: s.Recipe().Name, Problem: fmt.Sprintf("has %d measured latencies to fit, and needs %d; "+
-				"measure more requests to their end, or hold out less", n, fewestMeasurements)}
-		}
-		known = append(known, observed)
-	}
-	result, err := calibration.Fit(ctx, known, o.Jobs, func(done, total int64) {
-		if o.Progress != nil {
-			o.Progress("fitting step times", done, total)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	m.Coefficients, m.Covered = result.Coefficients, &result.Covered
-	var misfits []stats.Warning
-	for i, r := range m.runs {
-		system, err := r.System(m.Coefficients)
-		if err != nil {
-			return nil, err
-		}
-		if err := r.play(system); err != nil {
-			return nil, err
-		}
-		score := r.Score(r.simulated, nil)
-		stored := func(x float64) float64 { return math.Round(nanToZero(x)*1e5) / 1e5 }
-		m.Errors = append(m.Errors, latency.RunError{
-			Run: r.Name, Requests: len(r.Sent), Holdout: o.Holdout, Overall: stored(score.Mean()),
-			TTFT: stored(score[calibration.TTFT].Mean()), TPOT: stored(score[calibration.TPOT].Mean()), E2E: stored(score[calibration.E2E].Mean()),
-		})
-		if fitted := known[i].Score(r.simulated, nil).Mean(); fitted > poorFit {
-			misfits = append(misfits, stats.Warning{
-				Code:   "poor-fit",
-				Detail: fmt.Sprintf("the calibration misses the latencies of %s that it was fitted to by %s on average", r.Name, errorPercent(fitted)),
-				Remedy: "check that engine.num_gpu_blocks, max_num_seqs and max_num_batched_tokens are the real server's, and that all runs are of one GPU and model",
-			})
-		}
-	}
-	if len(misfits) > 0 { // more runs are no cure for a wrong model of the server
-		result.Warnings = misfits
-	}
-	for _, w := range result.Warnings {
-		m.Warnings = append(m.Warnings, latency.Caveat(w))
-	}
-	if c := m.Coefficients; c.ColdStart > 10*c.Step {
-		m.warnings = append(m.warnings, stats.Warning{
-			Code:   "cold-start",
-			Detail: fmt.Sprintf("the server lost %s s at its start, and simulations with these step times repeat that", report.Format(c.ColdStart)),
-			Remedy: "delete cold_start_s from latency.yaml to simulate a warm server",
-		})
-	}
-	return m, nil
+// LoadMeasured returns the study of a measured run. The path is that of a study file (.yaml or .yml), or of the
+// measurements themselves, which are then replayed on an engine that has the default settings and those of o.
+func LoadMeasured(path string, o study.Options) (*study.Study, error) {
+	return measured.Load(path, o)
 }
 
-func nanToZero(x float64) float64 {
-	if math.IsNaN(x) {
-		return 0
-	}
-	return x
-}
-
-// add takes in one more run, and what its study says of the server.
-func (m *fittedModel) add(ctx context.Context, s *study.Study) (*replayed, error) {
-	if err := needEngine(s); err != nil {
-		return nil, err
-	}
-	if hasPools(s) {
-		return nil, s.Errorf("fleet.pools", "one calibration serves one model; calibrate on each pool's requests by themselves, with its settings under engine")
-	}
-	config := s.Config.Engine
-	hardware, err := config.Latency.Expand(os.ReadFile)
-	if err != nil {
-		return nil, settings.Under("engine.latency", err)
-	}
-	if none := (latency.Deployment{}); hardware != none && m.Hardware != none && hardware != m.Hardware {
-		return nil, s.Errorf("engine.latency", "names another GPU or model than an earlier run; calibrate each pair by itself")
-	}
-	m.Hardware = cmp.Or(m.Hardware, hardware)
-	if m.KVCacheTokens == 0 && config.NumGPUBlocks > 0 {
-		m.KVCacheTokens, m.MemoryUtilization = config.NumGPUBlocks*cmp.Or(config.BlockSize, 16), config.GPUMemoryUtilization
-	}
-	var assumed []string
-	for _, key := range []string{"max_num_seqs", "max_num_batched_tokens"} {
-		if !s.Has("engine."+key) && (config.Version == "" || hardware.GPU.Name == "") {
-			assumed = append(assumed, "engine."+key)
-		}
-	}
-	if len(assumed) > 0 {
-		m.warnings = addNew(m.warnings, stats.Warning{
-			Code:   "assumed-settings",
-			Detail: "defaults stand in for the real server's " + strings.Join(assumed, " and ") + ", and vLLM's own depend on its version and the GPU",
-			Remedy: "give them with --set, as the server logs them at its start",
-		})
-	}
-
-	if s, err = s.With(withLatency(s, latency.Coefficients{Step: 0.01})); err != nil { // any step time will do to build the system
-		return nil, err
-	}
-	measured, err := newMeasuredRun(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	r := &replayed{measuredRun: measured, fitted: true, cutoff: math.NaN()}
-	for n := 2; slices.ContainsFunc(m.runs, func(other *replayed) bool { return other.Name == r.Name }); n++ {
-		r.Name = s.Config.Name + "-" + strconv.Itoa(n)
-	}
-	m.runs = append(m.runs, r)
-	return r, r.play(r.cell.System)
-}
-
-func (m *fittedModel) allWarnings() []stats.Warning {
-	var warnings []stats.Warning
-	for _, w := range m.Warnings {
-		warnings = append(warnings, stats.Warning(w))
-	}
-	return append(warnings, m.warnings...)
-}
-
-// calibratedStudy returns a study like s whose step times are in the latency.yaml beside it.
-func calibratedStudy(s *study.Study) ([]byte, error) {
-	config, server := *s.Config, *s.Config.Engine
-	server.Latency, config.Engine = latency.Config{File: "latency.yaml"}, &server
-	keys := settings.Plain(config).(map[string]any)
-	for key := range keys {
-		if !s.Has(key) && key != "name" && key != "format_version" {
-			delete(keys, key)
-		}
-	}
-	text, err := yaml.Dump(keys, yaml.WithIndent(2), yaml.WithLineWidth(-1))
-	return append([]byte("# The measured run, with the step times that `harness calibrate` fitted to it.\n"), text...), err
-}
-
-func coefficientsTable(c latency.Coefficients) report.Table {
-	values := settings.Plain(c).(map[string]any)
-	keys := slices.DeleteFunc(settings.Keys[latency.Coefficients](), func(k settings.Key) bool { return values[k.Name] == nil })
-	return report.Table{Name: "coefficients", Title: "Fitted step times", Use: report.Featured, Rows: len(keys), Columns: []report.Column{
-		report.Text("key", func(i int) string { return keys[i].Name }),
-		report.Number("value", func(i int) float64 {
-			if x, ok := values[keys[i].Name].(float64); ok {
-				return x
-			}
-			return float64(c.Knee)
-		}),
-		report.Text("meaning", func(i int) string { return keys[i].Doc }),
-	}}
+// Validate puts a simulation beside the measured run that the study replays. If the study has no step times, they are
+// fitted with o, by default to what had been observed when half the requests had finished.
+func Validate(ctx context.Context, s *study.Study, o CalibrateOptions) (*report.Document, error) {
+	return measured.Validate(ctx, s, measured.Options(o))
 }

@@ -1,14 +1,13 @@
 package experiments
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io"
+	"context"
+	"net"
+	"time"
 
+	"harness/experiments/internal/monitoring"
 	"harness/experiments/report"
 	"harness/experiments/study"
-	"harness/sim/settings"
 	"harness/sim/telemetry"
 )
 
@@ -16,36 +15,6 @@ import (
 type Objective struct {
 	TTFT   float64 // seconds
 	Target float64 // the share of first tokens that must come within them
-}
-
-// telemetryOf returns a study's telemetry section, which it need not have. The study may be nil.
-func telemetryOf(s *study.Study) (c telemetry.Config) {
-	if s != nil && s.Config.Telemetry != nil {
-		return *s.Config.Telemetry
-	}
-	return c
-}
-
-// rules returns the rules for the objective. An error names the flag or the key that it came from.
-func (o Objective) rules(s *study.Study) (*telemetry.Rules, error) {
-	c := telemetryOf(s)
-	c.TTFT, c.Target = cmp.Or(o.TTFT, c.TTFT), cmp.Or(o.Target, c.Target)
-	if s != nil {
-		c = c.Inherit(s.Config.SLO)
-	}
-	rules, err := telemetry.NewRules(c)
-	var bad *settings.Error
-	switch {
-	case !errors.As(err, &bad):
-		return rules, err
-	case bad.Key == "ttft_s" && o.TTFT != 0:
-		return nil, settings.Errorf("--ttft", "%s", bad.Problem)
-	case bad.Key == "target" && o.Target != 0:
-		return nil, settings.Errorf("--target", "%s", bad.Problem)
-	case bad.Key == "ttft_s" && telemetryOf(s).TTFT == 0:
-		return nil, s.Errorf("slo", "%s; --ttft or telemetry.ttft_s gives the alerts an objective of their own", bad.Problem)
-	}
-	return nil, s.Errorf("telemetry."+bad.Key, "%s", bad.Problem)
 }
 
 // RulesOptions choose what [MetricsRules] writes.
@@ -56,42 +25,52 @@ type RulesOptions struct {
 
 // MetricsRules writes recording rules, alerts and a dashboard. It simulates nothing, and the study may be nil.
 func MetricsRules(s *study.Study, o RulesOptions) (*report.Document, error) {
-	rules, err := o.rules(s)
+	return monitoring.Rules(s, monitoring.RulesOptions{Objective: monitoring.Objective(o.Objective), Names: o.Names})
+}
+
+// MetricsAudit plays one run of a study's base settings, and sets what a dashboard and its alerts would show beside the truth.
+func MetricsAudit(ctx context.Context, s *study.Study, o Objective) (*report.Document, error) {
+	return monitoring.Audit(ctx, s, monitoring.Objective(o))
+}
+
+// ExportOptions choose how [MetricsExport] writes a run.
+type ExportOptions struct {
+	Names telemetry.Names
+	Start time.Time // of the run; whole seconds count
+}
+
+// MetricsExport plays one run of a study's base settings, and gives its scrapes as metrics.om.
+func MetricsExport(ctx context.Context, s *study.Study, o ExportOptions) (*report.Document, error) {
+	return monitoring.Export(ctx, s, monitoring.ExportOptions(o))
+}
+
+// PlaybackOptions choose how a study is played.
+type PlaybackOptions struct {
+	Names telemetry.Names
+	Speed float64 // simulated seconds per second
+	Loop  bool    // go on with one replication after another
+
+	// Notify, if set, is given a sentence when the run ends or falls behind the clock.
+	Notify func(text string)
+}
+
+// A Playback plays a study's base settings against the clock, as a server that Prometheus can scrape. It holds one run's
+// requests and the current value of each series, however long it plays.
+type Playback struct{ server *monitoring.Playback }
+
+// NewPlayback checks a study and draws its first run.
+func NewPlayback(ctx context.Context, s *study.Study, o PlaybackOptions) (*Playback, error) {
+	server, err := monitoring.NewPlayback(ctx, s, monitoring.PlaybackOptions(o))
 	if err != nil {
 		return nil, err
 	}
-	files := []struct {
-		name, use string
-		write     func(io.Writer, telemetry.Names) error
-	}{
-		{"rules.yaml", "recording rules and alerts, for rule_files in prometheus.yml", rules.WriteFile},
-		{"prometheusrule.yaml", "the same for the Prometheus Operator", rules.WritePrometheusRule},
-		{"recording-rules.yaml", "recording rules alone, for backfilling with promtool", rules.WriteRecordings},
-		{"dashboard.json", "a dashboard to import into Grafana", rules.WriteDashboard},
-	}
-	alerts := rules.Alerts(o.Names)
-	doc := &report.Document{
-		Title:    "Rules and a dashboard for vLLM",
-		Answer:   []string{fmt.Sprintf("The objective is %s.", rules.Objective())},
-		Warnings: rules.Warnings(),
-		Fields:   map[string]any{"ttft_s": rules.Config().TTFT, "target": rules.Config().Target},
-		Sections: []report.Section{{Title: "What was written", Tables: []report.Table{{
-			Name: "written", Title: "Files", Rows: len(files), Use: report.Display, Columns: []report.Column{
-				report.Text("file", func(i int) string { return files[i].name }),
-				report.Text("holds", func(i int) string { return files[i].use }),
-			},
-		}, {
-			Name: "alerts", Title: "Alerts", Rows: len(alerts), Columns: []report.Column{
-				report.Text("alert", func(i int) string { return alerts[i].Name }),
-				report.Text("severity", func(i int) string { return alerts[i].Severity }),
-				report.Integer("for_s", func(i int) int { return 60 * alerts[i].Minutes }),
-				report.Text("condition", func(i int) string { return alerts[i].Expr }),
-			},
-		}}}},
-	}
-	doc.Manifest.Study = map[string]any{"telemetry": settings.Plain(rules.Config())}
-	for _, f := range files {
-		doc.Files = append(doc.Files, report.File{Name: f.name, Write: func(w io.Writer) error { return f.write(w, o.Names) }})
-	}
-	return doc, nil
+	return &Playback{server}, nil
+}
+
+// About returns a document with the doubts about the study.
+func (p *Playback) About() *report.Document { return p.server.About() }
+
+// Serve, which is called once, plays the study and answers /metrics until the context ends, which is no error. It closes the listener.
+func (p *Playback) Serve(ctx context.Context, listener net.Listener) error {
+	return p.server.Serve(ctx, listener)
 }

@@ -2,144 +2,35 @@ package experiments
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
+	"harness/experiments/internal/factorial"
 	"harness/experiments/report"
 	"harness/experiments/runner"
 	"harness/experiments/study"
-	"harness/sim/settings"
 )
 
 // Freeze decides everything that spans the runs of a factorial study, and returns the plan for a number of shards.
 // It simulates pilot runs only, and leaves the folder's own plan as it is.
 func Freeze(ctx context.Context, s *study.Study, r *runner.Runner, shards int) (*runner.Plan, error) {
-	_, plan, err := freeze(ctx, s, r, shards)
-	return plan, err
-}
-
-func freeze(ctx context.Context, s *study.Study, r *runner.Runner, shards int) (*design, *runner.Plan, error) {
-	if s.Config.Replications.Count == 0 {
-		return nil, nil, s.Errorf("replications", "a target precision cannot be split into shards, as each look needs all runs before it; give a fixed number")
-	}
-	d, err := prepare(ctx, s, r)
-	if err == nil && s.Config.ControlVariates {
-		err = d.checkControls() // or only the merge would find out
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	plan := runner.NewPlan(s, d.cells, d.metrics, d.replications(), shards)
-	plan.Pilots = &d.warmup
-	return d, plan, nil
-}
-
-// thaw makes the design of a plan again, without pilot runs, and checks that its runs are still those of the plan.
-func thaw(ctx context.Context, plan *runner.Plan, r *runner.Runner, o study.Options) (*design, error) {
-	s, err := plan.Study.Study(o)
-	if err != nil {
-		return nil, err
-	}
-	d := &design{study: s}
-	if d.cells, err = s.Cells(ctx); err != nil {
-		return nil, err
-	}
-	if d.metrics, err = s.Metrics(d.cells); err != nil {
-		return nil, err
-	}
-	if plan.Pilots != nil && len(d.cells) == len(plan.Cells) {
-		d.warmup = *plan.Pilots
-		for i, c := range d.cells {
-			c.Warmup = plan.Cells[i].Warmup
-		}
-	} else if d.warmup, err = r.ChooseWarmup(ctx, d.cells); err != nil {
-		return nil, err
-	}
-	if runner.NewPlan(s, d.cells, d.metrics, plan.Replications, plan.Shards).Digest() != plan.Digest() {
-		return nil, &settings.Error{Where: r.Dir(), Problem: "its runs were planned with another trace, latency file or version of the simulator than this one; restore that, or start the shards again"}
-	}
-	return d, nil
+	return factorial.Freeze(ctx, s, r, shards)
 }
 
 // Shard runs one slice of a factorial study into the runner's folder. [Merge] analyses the slices together.
 func Shard(ctx context.Context, s *study.Study, r *runner.Runner, shard runner.Shard) (*report.Document, error) {
-	d, plan, err := freeze(ctx, s, r, shard.Count)
-	if err != nil {
-		return nil, err
-	}
-	return d.runShard(ctx, plan, r, shard)
+	return factorial.Shard(ctx, s, r, shard)
 }
 
 // PlannedShard is [Shard] for one index of a frozen plan. It reads no study file and plays no pilot run.
 func PlannedShard(ctx context.Context, plan *runner.Plan, r *runner.Runner, index int, o study.Options) (*report.Document, error) {
-	if index < 0 || index >= plan.Shards {
-		return nil, settings.Errorf("", "the plan has no shard %d; give one from 0 to %d", index, plan.Shards-1)
-	}
-	d, err := thaw(ctx, plan, r, o)
-	if err != nil {
-		return nil, err
-	}
-	return d.runShard(ctx, plan, r, runner.Shard{Index: index, Count: plan.Shards})
-}
-
-func (d *design) runShard(ctx context.Context, plan *runner.Plan, r *runner.Runner, shard runner.Shard) (*report.Document, error) {
-	if err := r.Begin(plan); err != nil {
-		return nil, err
-	}
-	if err := r.RunShard(ctx, plan, d.cells, d.metrics, shard); err != nil {
-		return nil, err
-	}
-	return &report.Document{
-		Title:  plan.Name + ": shard " + shard.String(),
-		Answer: []string{fmt.Sprintf("Shard %s is done. When all are, harness merge %s writes the results.", shard, r.Dir())},
-		Fields: map[string]any{"shard": shard.Index, "shards": shard.Count},
-	}, nil
+	return factorial.PlannedShard(ctx, plan, r, index, o)
 }
 
 // Merge checks the runner's folder against a plan, and returns what [Factorial] would have.
 func Merge(ctx context.Context, plan *runner.Plan, r *runner.Runner, o study.Options) (*report.Document, error) {
-	if plan.Sequential {
-		return nil, &settings.Error{Where: r.Dir(), Problem: "holds a study with a target precision, which has no shards to merge; run harness factorial again to finish it"}
-	}
-	gaps, err := plan.Gaps(r.Dir())
-	if err != nil {
-		return nil, err
-	}
-	if len(gaps) > 0 {
-		return nil, fmt.Errorf("%s cannot be merged yet:\n  %s\nrun or submit those again with the same --out; finished runs are kept",
-			r.Dir(), strings.Join(describeGaps(plan, gaps), "\n  "))
-	}
-	d, err := thaw(ctx, plan, r, o)
-	if err != nil {
-		return nil, err
-	}
-	slopes, err := d.controlSlopes(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	samples, err := r.Run(ctx, d.cells, d.metrics, 0, plan.Replications)
-	if err != nil {
-		return nil, err
-	}
-	return d.analyse(samples, slopes)
+	return factorial.Merge(ctx, plan, r, o)
 }
 
-func describeGaps(plan *runner.Plan, gaps []runner.Gap) []string {
-	const most = 20
-	var lines []string
-	for _, gap := range gaps[:min(len(gaps), most)] {
-		first := gap.Missing[0]
-		line := fmt.Sprintf("shard %s is missing %s, from replication %d", gap.Shard, count(len(gap.Missing), "run"), first/len(plan.Cells))
-		if label := plan.Cells[first%len(plan.Cells)].Label; label != "" {
-			line += " of " + label
-		}
-		if gap.Foreign {
-			line += " (it was run with other settings than the latest shard)"
-		}
-		lines = append(lines, line)
-	}
-	if len(gaps) > most {
-		lines = append(lines, fmt.Sprintf("and %d more shards; harness status --json lists all", len(gaps)-most))
-	}
-	return lines
+// Status says how far the study in a folder has come. It reads the folder alone.
+func Status(dir string) (*report.Document, error) {
+	return factorial.Status(dir)
 }

@@ -2,68 +2,11 @@ package experiments
 
 import (
 	"context"
-	"fmt"
-	"math"
-	"slices"
 
+	"harness/experiments/internal/simulate"
 	"harness/experiments/report"
-	"harness/experiments/runner"
 	"harness/experiments/study"
-	"harness/sim"
-	"harness/sim/measure"
-	"harness/sim/settings"
 )
-
-// A singleRun is one run of a study's base settings, kept request by request.
-type singleRun struct {
-	study   *study.Study
-	cell    *study.Cell
-	run     sim.Run
-	out     *sim.Outcomes
-	metrics []sim.Metric
-	values  []float64
-	sample  runner.Sample
-}
-
-// baseRun generates the first replication of the base settings, over the whole of a replayed trace.
-// MSER needs several runs, so only a warm-up given as a number applies.
-func baseRun(ctx context.Context, s *study.Study) (*singleRun, error) {
-	cell, err := s.Base(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r := &singleRun{study: s, cell: cell}
-	if r.metrics, err = s.Metrics([]*study.Cell{cell}); err != nil {
-		return nil, err
-	}
-	r.run, err = runner.Draw(cell, 0)
-	return r, err
-}
-
-// measure takes the metrics from the outcomes of the run.
-func (r *singleRun) measure(out *sim.Outcomes) {
-	var names []string
-	for _, m := range r.metrics {
-		names = append(names, m.Name)
-	}
-	r.out, r.values = out, make([]float64, len(names))
-	d := measure.NewMeter(names).Measure(r.run, out, r.values)
-	r.sample = runner.Sample{Finished: []float64{float64(d.Finished)}, Lost: []float64{float64(d.Dropped + d.Rejected)}, Growth: []float64{d.Growth}}
-	r.sample.Warnings = append(r.sample.Warnings, out.Warnings)
-}
-
-// describe adds to a document how the run was made, and the doubts about it.
-func (r *singleRun) describe(doc *report.Document) {
-	describe(doc, r.study, []*study.Cell{r.cell})
-	for _, doubt := range doubtsAbout(r.cell, r.sample, r.metrics) {
-		doc.Warnings = addNew(doc.Warnings, doubt.Warning)
-	}
-	if r.run.Warmup > 0 {
-		doc.Notes = append(doc.Notes, fmt.Sprintf("Warm-up: the first %d requests are left out of the metrics.", r.run.Warmup))
-	} else {
-		doc.Notes = append(doc.Notes, "Every request is measured, from an empty system; warmup: N leaves out the first N.")
-	}
-}
 
 // SimulateOptions ask for what needs the steps of an engine or a fleet. With neither of the first two, no step is
 // looked at, and the run costs what one replication does.
@@ -73,123 +16,7 @@ type SimulateOptions struct {
 	From, To  float64 // the seconds of the run that those cover; 0 is no bound
 }
 
-func (o SimulateOptions) check(tokens bool) error {
-	switch bounded := o.From != 0 || o.To != 0; {
-	case !(o.From >= 0) || o.To != 0 && !(o.To > o.From):
-		return settings.Errorf("", "--from %v and --to %v are no stretch of time; give seconds from 0 on, the earlier first", o.From, o.To)
-	case !tokens && (o.Perfetto || bounded):
-		return settings.Errorf("", "--perfetto, --from and --to are about the steps of an engine, and a queue has none; leave them out")
-	case bounded && !o.StepPlots && !o.Perfetto:
-		return settings.Errorf("", "--from and --to bound the plots and the Perfetto trace; leave out --no-report, or add --perfetto")
-	}
-	return nil
-}
-
 // Simulate plays one run of a study's base settings, factors ignored, and gives every request.
 func Simulate(ctx context.Context, s *study.Study, o SimulateOptions) (*report.Document, error) {
-	r, err := baseRun(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	tokens := r.cell.System.Traits().Tokens
-	if err := o.check(tokens); err != nil {
-		return nil, err
-	}
-	out, err := r.cell.System.NewSimulator().Simulate(r.run)
-	if err != nil {
-		return nil, err
-	}
-	r.measure(out)
-	doc := &report.Document{Title: s.Config.Name + ": one run", Answer: r.answer(), Fields: r.fields()}
-	r.describe(doc)
-	if !tokens {
-		doc.Sections = []report.Section{
-			{Title: "Metrics", Tables: []report.Table{r.metricsTable()}},
-			{Title: "Requests", Tables: []report.Table{r.requestsTable()}, Figures: r.queueFigures()},
-		}
-	} else if err := r.reportTokens(doc, o); err != nil {
-		return nil, err
-	}
-	return doc, nil
-}
-
-// ended counts all requests, warm-up included, by status.
-func (r *singleRun) ended() (counts [sim.Rejected + 1]int) {
-	for _, status := range r.out.Status {
-		counts[status]++
-	}
-	return counts
-}
-
-func (r *singleRun) answer() []string {
-	ended := r.ended()
-	text := fmt.Sprintf("Of %s, %d finished, %d were dropped and %d rejected.", count(len(r.out.Status), "request"), ended[sim.Finished], ended[sim.Dropped], ended[sim.Rejected])
-	if n := len(r.out.Status); n > 1 && ended[sim.Finished] == n {
-		text = fmt.Sprintf("All %d requests finished.", n)
-	}
-	if lead := r.metrics[0]; !math.IsNaN(r.values[0]) {
-		text += fmt.Sprintf(" The %s was %s.", lead.Label, withUnit(r.values[0], lead.Unit))
-	}
-	return []string{text, "One run has no error bars; harness factorial replicates it."}
-}
-
-func withUnit(x float64, unit string) string {
-	if unit == "" {
-		return report.Format(x)
-	}
-	return report.Format(x) + " " + unit
-}
-
-func (r *singleRun) fields() map[string]any {
-	metrics := map[string]any{}
-	for i, m := range r.metrics {
-		metrics[m.Name] = r.values[i]
-	}
-	ended := r.ended()
-	return map[string]any{
-		"requests": len(r.out.Status), "finished": ended[sim.Finished], "dropped": ended[sim.Dropped], "rejected": ended[sim.Rejected],
-		"metrics": metrics,
-	}
-}
-
-func (r *singleRun) metricsTable() report.Table {
-	return report.Table{Name: "metrics", Title: "Metrics of the run", Rows: len(r.metrics), Use: report.Featured, Columns: []report.Column{
-		report.Text("metric", func(i int) string { return r.metrics[i].Name }),
-		report.Number("value", func(i int) float64 { return r.values[i] }),
-		report.Text("unit", func(i int) string { return r.metrics[i].Unit }),
-		report.Text("meaning", func(i int) string { return r.metrics[i].Label }),
-	}}
-}
-
-func (r *singleRun) requestsTable() report.Table {
-	w, out := r.run.Workload, r.out
-	seconds := func(name string, column []float64) report.Column {
-		return report.Number(name, func(i int) float64 { return column[i] })
-	}
-	counts := func(name string, column []int32) report.Column {
-		return report.Integer(name, func(i int) int {
-			if column == nil {
-				return 0
-			}
-			return int(column[i])
-		})
-	}
-	columns := []report.Column{
-		report.Integer("id", func(i int) int { return i }),
-		seconds("arrival_s", out.Arrival), seconds("start_s", out.Start), seconds("finish_s", out.Finish),
-		counts("input_tokens", w.Input), counts("output_tokens", w.Output),
-		report.Text("status", func(i int) string { return out.Status[i].String() }),
-	}
-	if out.FirstToken != nil {
-		columns = slices.Concat(columns, []report.Column{
-			seconds("first_token_s", out.FirstToken), counts("preemptions", out.Preemptions), counts("replica", out.Replica),
-		})
-	}
-	if w.Tenant != nil {
-		columns = append(columns, report.Text("tenant", func(i int) string { return w.Tenants[w.Tenant[i]].Name }))
-	}
-	return report.Table{
-		Name: "requests", Title: "Every request", Caption: "In arrival order, warm-up included. A moment that never came is empty.",
-		Rows: w.Len(), Columns: columns, Use: report.Bulk,
-	}
+	return simulate.Run(ctx, s, simulate.Options(o))
 }

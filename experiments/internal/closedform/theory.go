@@ -1,0 +1,243 @@
+package closedform
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"harness/experiments/figures"
+	"harness/experiments/internal/design"
+	"harness/experiments/internal/present"
+	"harness/experiments/report"
+	"harness/experiments/runner"
+	"harness/experiments/study"
+	"harness/sim/queue"
+	"harness/sim/settings"
+	"harness/sim/theory"
+	"harness/sim/workload"
+	"harness/stats"
+)
+
+// Theory implements [harness/experiments.Theory].
+func Theory(ctx context.Context, s *study.Study, r *runner.Runner) (*report.Document, error) {
+	if _, err := queueCells(ctx, s); err != nil {
+		return nil, err
+	}
+	d, err := design.Prepare(ctx, s, r)
+	if err != nil {
+		return nil, err
+	}
+	loads, err := cellLoads(ctx, d, r)
+	if err != nil {
+		return nil, err
+	}
+	var forms []ClosedForm
+	for i, c := range d.Cells {
+		loads[i].forms = closedForms(c.System.(*queue.Queue), c.Source.Facts(), c)
+		forms = append(forms, loads[i].forms...)
+	}
+	doc := &report.Document{Title: s.Config.Name + ": queueing theory", Answer: theoryAnswer(loads)}
+	all := closedFormTable(forms, present.FactorColumns(s, func(row int) *study.Cell { return forms[row].cell }))
+	doc.Sections = []report.Section{
+		{Title: "Closed forms", Tables: []report.Table{theoryDigest(s, loads), all}, Figures: theoryFigure(s, loads)},
+		{Title: "Load", Tables: loadTables(s, loads)},
+	}
+	if len(loads) == 1 {
+		doc.Fields = map[string]any{"rho": loads[0].model.rho}
+	}
+	d.Describe(doc)
+	if slices.ContainsFunc(forms, func(f ClosedForm) bool { return !f.Exact }) {
+		doc.Notes = append(doc.Notes, "A formula is exact only for Poisson arrivals and the service times that it assumes. Kingman's allows for uneven gaps, but not for gaps that depend on each other.")
+	}
+	if slices.ContainsFunc(d.Cells, (*study.Cell).Overloaded) {
+		doc.Warnings = append(doc.Warnings, OverloadWarning())
+	}
+	if slices.ContainsFunc(loads, cellLoad.missesExactForm) {
+		doc.Warnings = append(doc.Warnings, stats.Warning{
+			Code: "short-run", Detail: "a simulated wait is far from its exact formula, as happens when runs are too short to settle or to meet the longest requests",
+			Remedy: "raise workload.requests and the warm-up; harness verify checks the simulator on long runs",
+		})
+	}
+	return doc, nil
+}
+
+func (l cellLoad) missesExactForm() bool {
+	best := l.best()
+	return best.Exact && l.wait.Mean > 0 && math.Abs(l.wait.Mean-best.Wait) > max(2*l.wait.HalfWidth(), 0.05*l.wait.Mean)
+}
+
+func OverloadWarning() stats.Warning {
+	return stats.Warning{
+		Code: "no-steady-state", Detail: "where ρ is 1 or more and the queue is unlimited, there is no steady state and no formula",
+		Remedy: "lower the load, add servers or limit the queue",
+	}
+}
+
+// queueCells returns the cells of a study, which must all be queues.
+func queueCells(ctx context.Context, s *study.Study) ([]*study.Cell, error) {
+	cells, err := s.Cells(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range cells {
+		if _, ok := c.System.(*queue.Queue); !ok {
+			return nil, s.Errorf("engine", "closed forms exist only for a study with a queue section; harness validate checks an engine against measurements")
+		}
+	}
+	return cells, nil
+}
+
+// A ClosedForm is one formula's answer for one queue.
+type ClosedForm struct {
+	theory.Prediction
+	cell   *study.Cell // nil without a study
+	policy string
+	ratio  float64 // its wait over that of the Markov queue with the same rates, servers and capacity
+}
+
+// closedForms lists the predictions of a queue's wait, the best first. Under FCFS the Markov queue is always among
+// them, as the usual yardstick.
+func closedForms(q *queue.Queue, facts workload.Facts, cell *study.Cell) (forms []ClosedForm) {
+	predictions := slices.DeleteFunc(theory.Predict(q, facts), func(p theory.Prediction) bool { return math.IsNaN(p.Wait) })
+	if len(predictions) == 0 {
+		return nil
+	}
+	mu := 1 / q.Service(facts).Mean
+	markov := theory.Prediction{Name: "M/M/c", Means: theory.MMc(facts.Rate, mu, q.Servers())}
+	if q.Capacity() != settings.Unlimited {
+		places := q.Servers() + min(int(q.Capacity()), math.MaxInt-q.Servers())
+		markov = theory.Prediction{Name: "M/M/c/K", Means: theory.MMcK(facts.Rate, mu, q.Servers(), places)}
+	}
+	if q.Servers() == 1 {
+		markov.Name = strings.Replace(markov.Name, "c", "1", 1)
+	}
+	if q.Policy() == queue.FCFS && !slices.ContainsFunc(predictions, func(p theory.Prediction) bool { return p.Name == markov.Name }) {
+		predictions = append(predictions, markov)
+	}
+	for _, p := range predictions {
+		forms = append(forms, ClosedForm{Prediction: p, cell: cell, policy: q.Policy(), ratio: p.Wait / markov.Wait})
+	}
+	return forms
+}
+
+func (f ClosedForm) Accuracy() string {
+	if f.Exact {
+		return "exact"
+	}
+	return "approximate"
+}
+
+func closedFormTable(forms []ClosedForm, columns []report.Column) report.Table {
+	columns = append(columns,
+		report.Text("formula", func(row int) string { return forms[row].Name }),
+		report.Text("accuracy", func(row int) string { return forms[row].Accuracy() }),
+		report.Number("wait_ratio", func(row int) float64 { return forms[row].ratio }))
+	for _, metric := range theory.Metrics() {
+		columns = append(columns, report.Number(metric, func(row int) float64 { return forms[row].Metric(metric) }))
+	}
+	return report.Table{
+		Name: "theory", Title: "Steady-state means", Rows: len(forms), Columns: columns,
+		Caption: "wait_ratio is the wait over that of the first-come queue with Poisson arrivals and exponential service at the same rates.",
+	}
+}
+
+func theoryAnswer(loads []cellLoad) []string {
+	if len(loads) > 1 {
+		var exact, approximate int
+		var rhos, ratios []float64
+		for _, l := range loads {
+			switch {
+			case len(l.forms) == 0:
+			case l.forms[0].Exact:
+				exact++
+			default:
+				approximate++
+				if l.wait.Mean > 0 {
+					ratios = append(ratios, l.forms[0].Wait/l.wait.Mean)
+				}
+			}
+			if !math.IsNaN(l.model.rho) {
+				rhos = append(rhos, l.model.rho)
+			}
+		}
+		answer := []string{fmt.Sprintf("Of %d cells, %d have an exact formula for the wait, %d only an approximation, and %d neither.",
+			len(loads), exact, approximate, len(loads)-exact-approximate)}
+		if len(ratios) > 0 {
+			answer[0] += fmt.Sprintf(" The approximations give %s to %s times the simulated wait.", report.Format(slices.Min(ratios)), report.Format(slices.Max(ratios)))
+		}
+		if len(rhos) > 0 {
+			answer = append(answer, fmt.Sprintf("The model's load ρ runs from %s to %s.", report.Format(slices.Min(rhos)), report.Format(slices.Max(rhos))))
+		}
+		return answer
+	}
+	l := loads[0]
+	answer := []string{fmt.Sprintf("The load ρ is %s in the model and %s as realised.", report.Format(l.model.rho), report.Format(l.realised.rho))}
+	if math.IsNaN(l.model.rho) {
+		answer = []string{"These arrivals have no rate of their own, so there is no load ρ."}
+	} else if !math.IsNaN(l.data.rho) {
+		answer[0] += fmt.Sprintf(" In the data it is %s.", report.Format(l.data.rho))
+	}
+	switch {
+	case l.cell.Overloaded():
+		return append(answer, "There is no steady state: the wait grows without bound.")
+	case len(l.forms) == 0:
+		return append(answer, fmt.Sprintf("No formula gives this queue's wait. The simulated mean is %s s.", report.Format(l.wait.Mean)))
+	}
+	best := l.forms[0]
+	return append(answer, fmt.Sprintf("The mean wait is %s s by %s, which is %s here. The simulated mean is %s s.",
+		report.Format(best.Wait), best.Name, best.Accuracy(), report.Format(l.wait.Mean)))
+}
+
+// best returns the cell's most trustworthy formula, or a blank one.
+func (l cellLoad) best() ClosedForm {
+	if len(l.forms) == 0 {
+		return ClosedForm{Prediction: theory.Prediction{Name: "none", Means: theory.Means{Wait: math.NaN()}}}
+	}
+	return l.forms[0]
+}
+
+func theoryDigest(s *study.Study, loads []cellLoad) report.Table {
+	return report.Table{
+		Name: "theory_digest", Title: "Mean wait in seconds", Rows: len(loads), Use: report.Display,
+		Caption: "A ~ marks a formula whose assumptions the cell does not meet. The simulated wait is from the study's own runs, with the half-width of its t interval.",
+		Columns: append(present.LevelsColumn(s, func(row int) *study.Cell { return loads[row].cell }),
+			report.Text("formula", func(row int) string {
+				if loads[row].cell.Overloaded() {
+					return "no steady state"
+				}
+				if best := loads[row].best(); !best.Exact && len(loads[row].forms) > 0 {
+					return "~ " + best.Name
+				}
+				return loads[row].best().Name
+			}),
+			report.Number("theory", func(row int) float64 { return loads[row].best().Wait }),
+			report.Number("simulated", func(row int) float64 { return loads[row].wait.Mean }),
+			report.Number("±", func(row int) float64 { return loads[row].wait.HalfWidth() })),
+	}
+}
+
+// mostCellsOnAxis is as many labels as an axis of cells has room for.
+const mostCellsOnAxis = 40
+
+func theoryFigure(s *study.Study, loads []cellLoad) []figures.Figure {
+	if len(loads) == 1 || len(loads) > mostCellsOnAxis {
+		return nil
+	}
+	panel := figures.Panel{X: figures.Axis{Label: "mean wait (s)", Log: true}, Y: figures.Axis{Label: present.FactorsOf(s)}}
+	simulated, predicted := figures.Series{Name: "simulated", Kind: figures.Points}, figures.Series{Name: "theory", Kind: figures.Points}
+	for i, l := range loads {
+		panel.Y.Categories = append(panel.Y.Categories, present.LevelsOf(s, l.cell))
+		simulated.X, simulated.Y = append(simulated.X, l.wait.Mean), append(simulated.Y, float64(i))
+		simulated.XLow, simulated.XHigh = append(simulated.XLow, l.wait.Low), append(simulated.XHigh, l.wait.High)
+		simulated.Hollow = append(simulated.Hollow, l.cell.Overloaded())
+		predicted.X, predicted.Y = append(predicted.X, l.best().Wait), append(predicted.Y, float64(i))
+		predicted.Hollow = append(predicted.Hollow, !l.best().Exact)
+	}
+	panel.Series = []figures.Series{simulated, predicted}
+	return []figures.Figure{{
+		Name: "theory", Title: "Mean wait in theory and in simulation", Panels: []figures.Panel{panel},
+		Caption: "Hollow points are approximate formulas, and simulated cells with no steady state.",
+	}}
+}

@@ -1,0 +1,27 @@
+package design
+
+import (
+	"harness/experiments/internal/analysis"
+	"harness/experiments/runner"
+	"harness/stats"
+)
+
+// A CellMean is one metric of one cell, with the doubts that a factorial study would have about it.
+type CellMean struct {
+	stats.Interval
+	Values   []float64 // independent observations
+	Warnings []stats.Warning
+	Unsteady bool
+}
+
+func (d *Design) CellMean(cell int, sample runner.Sample, b Slopes, metric int) (CellMean, error) {
+	c, one := d.Cells[cell], d.Metrics[metric:metric+1]
+	mean := CellMean{Values: Observations(c, sample, b, metric), Unsteady: TrendOf(c, sample) == Growing}
+	result, err := analysis.Measure(analysis.Dataset{Metrics: one, Alpha: d.Study.Config.Alpha, Cells: []analysis.Cell{
+		{Values: [][]float64{mean.Values}, Unsteady: mean.Unsteady, Doubts: DoubtsAbout(c, sample, one)},
+	}}, 0, analysis.Options{})
+	if err == nil {
+		mean.Interval, mean.Warnings = result.Cells[0].Mean, result.Cells[0].Warnings
+	}
+	return mean, err
+}

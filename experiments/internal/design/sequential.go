@@ -1,0 +1,69 @@
+package design
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"harness/experiments/report"
+	"harness/experiments/runner"
+	"harness/sim"
+	"harness/stats"
+)
+
+// Replicate runs every cell as often as the study says. With a target precision it looks after the first replications
+// and then whenever they have grown by a quarter, so where it stops depends on the results alone.
+func (d *Design) Replicate(ctx context.Context, r *runner.Runner, slopes []Slopes) ([]runner.Sample, error) {
+	rule := d.Study.Config.Replications
+	samples := make([]runner.Sample, len(d.Cells))
+	for done, n := 0, d.Replications(); ; done, n = n, min(rule.Max, n+2*(n/8+1)) {
+		if err := r.Begin(runner.NewPlan(d.Study, d.Cells, d.Metrics, n, 1)); err != nil {
+			return nil, err
+		}
+		more, err := r.Run(ctx, d.Cells, d.Metrics, done, n)
+		if err != nil {
+			return nil, err
+		}
+		for i := range samples {
+			samples[i].Append(more[i])
+		}
+		if rule.Precision == 0 || n == 1 || n >= rule.Max || d.precision(samples, slopes) <= rule.Precision {
+			return samples, nil
+		}
+	}
+}
+
+func (d *Design) precisionMetric() int {
+	return max(0, slices.IndexFunc(d.Metrics, func(m sim.Metric) bool { return m.Name == d.Study.Config.Replications.Metric }))
+}
+
+// precision returns the greatest half-width over |mean| among the cells that have a steady state.
+func (d *Design) precision(samples []runner.Sample, slopes []Slopes) float64 {
+	worst := 0.0
+	for i, c := range d.Cells {
+		values := slices.DeleteFunc(slices.Clone(Observations(c, samples[i], slopes[i], d.precisionMetric())), math.IsNaN)
+		if interval := stats.MeanInterval(values, d.Study.Config.Alpha); interval.HalfWidth() > 0 && TrendOf(c, samples[i]) != Growing {
+			worst = max(worst, interval.HalfWidth()/math.Abs(interval.Mean))
+		}
+	}
+	return worst
+}
+
+// DescribeStopping says where a sequential study stopped, and warns if that was short of its target.
+func (d *Design) DescribeStopping(doc *report.Document, samples []runner.Sample, slopes []Slopes) {
+	rule, n := d.Study.Config.Replications, samples[0].Len()
+	if rule.Precision == 0 || n == 1 {
+		return
+	}
+	reached := d.precision(samples, slopes)
+	text := fmt.Sprintf("after %d replications the widest interval of %s in a steady cell is ±%s%% of its mean, against a target of ±%s%%",
+		n, d.Metrics[d.precisionMetric()].Name, report.Format(100*reached), report.Format(100*rule.Precision))
+	doc.Notes = append(doc.Notes, "Stopping: "+text+".")
+	if reached > rule.Precision {
+		doc.Warnings = append(doc.Warnings, stats.Warning{
+			Code: "precision-not-reached", Detail: text,
+			Remedy: fmt.Sprintf("raise replications.max to about %.0f", math.Ceil(float64(n)*reached*reached/(rule.Precision*rule.Precision))),
+		})
+	}
+}

@@ -1,0 +1,72 @@
+package factorial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"harness/experiments/internal/journal"
+	"harness/experiments/internal/present"
+	"harness/experiments/report"
+	"harness/experiments/runner"
+)
+
+// Status implements [harness/experiments.Status].
+func Status(dir string) (*report.Document, error) {
+	plan, err := runner.ReadPlan(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return unplannedStatus(dir, err)
+	} else if err != nil {
+		return nil, err
+	}
+	gaps, err := plan.Gaps(dir)
+	if err != nil {
+		return nil, err
+	}
+	done, incomplete := plan.Runs(), []int{}
+	for _, gap := range gaps {
+		done -= len(gap.Missing)
+		incomplete = append(incomplete, gap.Shard.Index)
+	}
+	doc := &report.Document{
+		Title:  fmt.Sprintf("%s: %s × %s", plan.Name, present.Count(len(plan.Cells), "cell"), present.Count(plan.Replications, "replication")),
+		Answer: []string{fmt.Sprintf("%d of %d runs are finished (%d%%).", done, plan.Runs(), 100*done/plan.Runs())},
+		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete, "merged": plan.Merged(dir)},
+	}
+	switch {
+	case len(gaps) > 0 && plan.Shards > 1:
+		doc.Sections = []report.Section{{Preformatted: strings.Join(describeGaps(plan, gaps), "\n")}}
+	case len(gaps) > 0:
+		doc.Answer = append(doc.Answer, "If it has stopped, the same command goes on from here.")
+	case plan.Merged(dir) && plan.Shards > 1:
+		doc.Answer = append(doc.Answer, "The shards are merged, and the results are in "+dir+".")
+	case plan.Merged(dir):
+		doc.Answer = append(doc.Answer, "The results are in "+dir+".")
+	case plan.Sequential:
+		doc.Answer = append(doc.Answer, "Their tables are not written yet. If it has stopped, the same command goes on from here.")
+	default:
+		doc.Answer = append(doc.Answer, "Their tables are not written yet; harness merge "+dir+" writes the results.")
+	}
+	if plan.Sequential && !plan.Merged(dir) {
+		doc.Notes = []string{"The study runs to a target precision, so it may add replications."}
+	}
+	return doc, nil
+}
+
+// unplannedStatus is for the commands that choose their runs as they go. Without a journal it returns noPlan.
+func unplannedStatus(dir string, noPlan error) (*report.Document, error) {
+	runs, err := journal.New(dir, false).Len()
+	if err != nil || runs == 0 {
+		return nil, cmp.Or(err, noPlan)
+	}
+	return &report.Document{
+		Answer: []string{
+			fmt.Sprintf("The journal holds %s, pilots and those of earlier settings included.", present.Count(runs, "finished run")),
+			"If the command has stopped, it goes on from here when given again.",
+		},
+		Notes:  []string{"The total is known only for factorial, once its pilot runs are done."},
+		Fields: map[string]any{"finished": runs},
+	}, nil
+}

@@ -1,0 +1,134 @@
+package measured
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"harness/experiments/internal/calibration"
+	"harness/experiments/study"
+	"harness/stats/testenv"
+)
+
+func measuredStudy(t *testing.T, name string, set ...string) *study.Study {
+	t.Helper()
+	s, err := Load(testenv.Data(t, "measured/"+name+"/study.yaml"), study.Options{Set: set})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func fittedTo(t *testing.T, holdout float64, studies ...*study.Study) *fittedModel {
+	t.Helper()
+	m, err := fitModel(t.Context(), studies, Options{Holdout: holdout, Jobs: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func TestHalfARunPredictsTheWhole(t *testing.T) {
+	for name, limit := range map[string]float64{"rtx4090-llama8b": 0.0045, "pro6000-llama8b": 0.006, "pro6000-qwen-moe": 0.0485} {
+		m := fittedTo(t, 0.5, measuredStudy(t, name))
+		r := m.runs[0]
+		got := r.Score(r.simulated, nil).Mean()
+		if !(got > 0 && got < limit) {
+			t.Errorf("%s: error = %g, want below %g", name, got, limit)
+		}
+		published(t, name, got)
+		if name == "pro6000-llama8b" {
+			checkNothingLaterIsSeen(t, name, m)
+		}
+	}
+}
+
+// published checks that docs/accuracy.md gives an error on a line that names its run.
+func published(t *testing.T, run string, share float64) {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "accuracy.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(page)) {
+		if strings.Contains(line, run) && strings.Contains(line, " "+errorPercent(share)) {
+			return
+		}
+	}
+	if runtime.GOARCH == "amd64" { // elsewhere, rounding moves the last digits
+		t.Errorf("docs/accuracy.md does not give %s for %s", errorPercent(share), run)
+	}
+}
+
+func TestRooflineErrorsArePublished(t *testing.T) {
+	for _, source := range presetSources() {
+		for _, run := range source.runs {
+			r := replayedWith(t, measuredStudy(t, run, "engine.latency="+source.hardware))
+			published(t, run, r.Score(r.simulated, nil).Mean())
+		}
+	}
+}
+
+// A trace from which the later measurements were deleted must give the very same step times as a holdout.
+func checkNothingLaterIsSeen(t *testing.T, name string, held *fittedModel) {
+	t.Helper()
+	data, err := os.ReadFile(testenv.Data(t, "measured/"+name+"/trace.jsonl"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var masked bytes.Buffer
+	for line := range bytes.Lines(data) {
+		var row map[string]json.RawMessage
+		if err := json.Unmarshal(line, &row); err != nil {
+			t.Fatal(err)
+		}
+		arrival, _ := strconv.ParseFloat(string(row["arrival_s"]), 64)
+		for _, key := range []string{"ttft_s", "e2e_s"} {
+			if x, _ := strconv.ParseFloat(string(row[key]), 64); arrival+x > held.runs[0].cutoff {
+				delete(row, key)
+			}
+		}
+		if err := json.NewEncoder(&masked).Encode(row); err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "trace.jsonl")
+	if err := os.WriteFile(path, masked.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := fittedTo(t, 0, measuredStudy(t, name, "workload.trace="+strconv.Quote(path))); got.Coefficients != held.Coefficients {
+		t.Errorf("the cut trace gives %+v, the holdout %+v", got.Coefficients, held.Coefficients)
+	}
+}
+
+func replayedWith(t *testing.T, s *study.Study) *replayed {
+	t.Helper()
+	measured, err := newMeasuredRun(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &replayed{measuredRun: measured}
+	if err := r.play(r.cell.System); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestRunsWithoutPreemptionPredictOneWithIt(t *testing.T) {
+	m := fittedTo(t, 0, measuredStudy(t, "rtx4090-qwen7b-c96"), measuredStudy(t, "rtx4090-qwen7b-c128"))
+	r := replayedWith(t, measuredStudy(t, "rtx4090-qwen7b-c160", withLatency(m.runs[0].study, m.Coefficients)))
+	if n := r.preemptions(); math.Abs(float64(n)-37) > 3.7 {
+		t.Errorf("%d preemptions, and the server counted 37", n)
+	}
+	for metric, pair := range r.Score(r.simulated, nil) {
+		if _, _, e := pair.Figure(0); !(math.Abs(e) <= 0.08) {
+			t.Errorf("mean %s is off by %g", calibration.Metrics[metric], e)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package present
+
+import (
+	"strings"
+
+	"harness/experiments/report"
+	"harness/experiments/study"
+)
+
+// FactorColumns returns a column for each factor, given the cell of each row.
+func FactorColumns(s *study.Study, cell func(row int) *study.Cell) []report.Column {
+	var columns []report.Column
+	for i, f := range s.Factors {
+		columns = append(columns, report.Text(f.Key, func(row int) string { return f.Levels[cell(row).Levels[i]] }))
+	}
+	return columns
+}
+
+// LevelsOf names a cell by its levels alone, for a table or an axis whose heading is [FactorsOf].
+func LevelsOf(s *study.Study, c *study.Cell) string {
+	var levels []string
+	for i, f := range s.Factors {
+		levels = append(levels, f.Levels[c.Levels[i]])
+	}
+	return strings.Join(levels, ", ")
+}
+
+func FactorsOf(s *study.Study) string {
+	var names []string
+	for _, f := range s.Factors {
+		names = append(names, f.Key[strings.LastIndex(f.Key, ".")+1:])
+	}
+	return strings.Join(names, ", ")
+}
+
+// LevelsColumn is one narrow column that names the cells, or none if the study has no factors.
+func LevelsColumn(s *study.Study, cell func(row int) *study.Cell) []report.Column {
+	if len(s.Factors) == 0 {
+		return nil
+	}
+	return []report.Column{report.Text("cell ("+FactorsOf(s)+")", func(row int) string { return LevelsOf(s, cell(row)) })}
+}

@@ -1,0 +1,118 @@
+package simulate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"harness/sim"
+	"harness/sim/autoscale"
+	"harness/sim/fleet"
+	"harness/stats"
+)
+
+// A poolTimeline is the course of one pool through a run, in stretches of equal length that end at the given times.
+type poolTimeline struct {
+	model string
+	time  []float64
+
+	// At the end of each stretch. Demand, k1 and k2 are NaN unless the policy gives them.
+	ready, starting, draining []float64
+	demand, k1, k2            []float64
+	kvUsage                   []float64 // mean of the ready replicas
+	waiting, queued           []float64 // in the replicas, and in the gateway
+
+	// Of the requests that arrived in each stretch.
+	rate, lostRate      []float64
+	ttftMedian, ttftP99 []float64
+
+	decision autoscale.Decision // the latest
+}
+
+// timelineStep returns a round number of seconds that cuts a run into at most 400 stretches, and if it can into no
+// more than leave 20 requests in each.
+func timelineStep(seconds float64, requests int) float64 {
+	least := seconds / min(max(float64(requests)/20, 20), 400)
+	power := math.Pow(10, math.Floor(math.Log10(least)))
+	for _, factor := range []float64{1, 2, 5} {
+		if factor*power >= least {
+			return factor * power
+		}
+	}
+	return 10 * power
+}
+
+// watchFleet plays a run again, whose outcomes are known, and returns the timeline of each pool.
+func watchFleet(f *fleet.Fleet, run sim.Run, out *sim.Outcomes, step float64) ([]*poolTimeline, error) {
+	var lines []*poolTimeline
+	for _, p := range f.Pools() {
+		lines = append(lines, &poolTimeline{model: p.Model})
+	}
+	run.Wanted = map[string]bool{}
+	_, err := f.NewObservedSimulator(fleet.Observer{
+		Decided: func(_ float64, pool int, d autoscale.Decision) { lines[pool].decision = d },
+		TickS:   step,
+		Tick: func(at float64, pools []fleet.PoolState) {
+			for i, state := range pools {
+				lines[i].addState(at, state)
+			}
+		},
+	}).Simulate(run)
+	if err != nil {
+		return nil, err
+	}
+	poolOf, err := f.PoolsOf(run.Workload.Tenants)
+	if err != nil {
+		return nil, err
+	}
+	for i, line := range lines {
+		line.addRequests(out, step, func(id int) bool {
+			if run.Workload.Tenant == nil {
+				return poolOf[0] == i
+			}
+			return poolOf[run.Workload.Tenant[id]] == i
+		})
+	}
+	return lines, nil
+}
+
+func (t *poolTimeline) addState(at float64, state fleet.PoolState) {
+	var phases [fleet.Stopped]float64
+	var usage, waiting float64
+	for _, r := range state.Replicas {
+		phases[r.Phase]++
+		if waiting += float64(r.Load.Waiting); r.Phase == fleet.Ready {
+			usage += r.Load.KVUsage
+		}
+	}
+	ready, d := phases[fleet.Ready], t.decision
+	if d.K1 == 0 {
+		d.Demand = math.NaN()
+	}
+	t.time, t.ready = append(t.time, at), append(t.ready, ready)
+	t.starting, t.draining = append(t.starting, phases[fleet.Starting]), append(t.draining, phases[fleet.Draining])
+	t.demand, t.k1, t.k2 = append(t.demand, d.Demand), append(t.k1, cmp.Or(d.K1, math.NaN())), append(t.k2, cmp.Or(d.K2, math.NaN()))
+	t.kvUsage, t.waiting, t.queued = append(t.kvUsage, usage/ready), append(t.waiting, waiting), append(t.queued, float64(state.Queued))
+}
+
+func (t *poolTimeline) addRequests(out *sim.Outcomes, step float64, ours func(id int) bool) {
+	id := 0
+	var ttfts []float64
+	for _, end := range t.time {
+		var arrived, lost float64
+		for ttfts = ttfts[:0]; id < len(out.Arrival) && out.Arrival[id] < end; id++ {
+			switch {
+			case !ours(id):
+				continue
+			case out.Status[id] == sim.Finished:
+				ttfts = append(ttfts, out.FirstToken[id]-out.Arrival[id])
+			default:
+				lost++
+			}
+			arrived++
+		}
+		slices.Sort(ttfts)
+		t.rate, t.lostRate = append(t.rate, arrived/step), append(t.lostRate, lost/step)
+		t.ttftMedian, t.ttftP99 = append(t.ttftMedian, stats.Quantile(ttfts, 0.5)), append(t.ttftP99, stats.Quantile(ttfts, 0.99))
+	}
+}

@@ -1,0 +1,142 @@
+package simulate
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+
+	"harness/experiments/internal/present"
+	"harness/experiments/internal/steps"
+	"harness/experiments/report"
+	"harness/sim"
+	"harness/sim/engine"
+	"harness/sim/fleet"
+	"harness/sim/settings"
+	"harness/stats"
+)
+
+// Watching a run takes time for each step and memory for each waiting request, so only its start is watched.
+const (
+	mostWatchedRequests = 200_000
+	mostWatchedTokens   = 50_000_000 // of output; each takes at most one step
+)
+
+// observed returns a simulator of the system that reports its replicas' steps, or nil if it has none.
+func observed(system sim.System, observer func(replica int) engine.Observer) sim.Simulator {
+	switch s := system.(type) {
+	case *engine.Engine:
+		return s.NewObservedSimulator(observer(0))
+	case *fleet.Fleet:
+		return s.NewObservedSimulator(fleet.Observer{Attach: func(r fleet.Replica) engine.Observer { return observer(r.ID) }})
+	}
+	return nil
+}
+
+// onlyEngine returns the engine of every replica, or nil if there are several.
+func (r *SingleRun) onlyEngine() *engine.Engine {
+	switch s := r.Cell.System.(type) {
+	case *engine.Engine:
+		return s
+	case *fleet.Fleet:
+		if pools := s.Pools(); len(pools) == 1 {
+			return pools[0].Engine
+		}
+	}
+	return nil
+}
+
+// A watch is the leading requests of a run, to be played again step by step. No step depends on a later arrival, so
+// until the next request is due, the steps are those of the whole run.
+type watch struct {
+	*SingleRun
+	requests int
+	until    float64
+	from, to float64 // the time to show
+}
+
+func (r *SingleRun) newWatch(o Options) (watch, error) {
+	w := watch{SingleRun: r, until: r.out.End}
+	var tokens int64
+	for i, output := range r.Run.Workload.Output {
+		if r.out.Status[i] != sim.Rejected {
+			tokens += int64(output)
+		}
+		if i == mostWatchedRequests || tokens > mostWatchedTokens {
+			w.until = r.out.Arrival[i]
+			break
+		}
+		w.requests++
+	}
+	w.from, w.to = max(o.From, r.out.Arrival[0]), min(cmp.Or(o.To, math.Inf(1)), w.until)
+	if o.From == 0 && w.from < w.to/10 {
+		w.from = 0 // so that the bins start at round times
+	}
+	switch {
+	case w.shows() || o.From+o.To == 0:
+		return w, nil
+	case w.whole() || o.From < w.until:
+		return w, settings.Errorf("", "--from and --to leave nothing of the run, which lasts from %s to %s s; choose a time within it",
+			report.Format(r.out.Arrival[0]), report.Format(r.out.End))
+	}
+	return w, settings.Errorf("", "steps are recorded only for the first %s, until %s s; lower --from, or start a replay later with workload.filter.from_s",
+		present.Count(w.requests, "request"), report.Format(w.until))
+}
+
+func (w watch) whole() bool { return w.requests == w.Run.Workload.Len() }
+
+func (w watch) shows() bool { return w.to-w.from > 1e-9*max(w.to, 1) }
+
+func (w watch) play(observer func(replica int) engine.Observer) error {
+	run, part, n := w.Run, *w.Run.Workload, w.requests
+	part.Arrival, part.Input, part.Output = part.Arrival[:n], part.Input[:n], part.Output[:n]
+	part.Tenant, part.Priority = part.Tenant[:min(n, len(part.Tenant))], part.Priority[:min(n, len(part.Priority))]
+	run.Workload, run.Warmup, run.Wanted = &part, 0, map[string]bool{}
+	simulator := observed(w.Cell.System, observer)
+	if simulator == nil {
+		return nil
+	}
+	_, err := simulator.Simulate(run)
+	return err
+}
+
+func (w watch) record() (*steps.Recorder, error) {
+	recorder := steps.NewRecorder(w.from, w.to, w.out.Arrival[w.Run.Warmup], w.until)
+	return recorder, w.play(func(int) engine.Observer { return recorder.Observer() })
+}
+
+func (w watch) trace(to io.Writer) (traced int, cut float64, err error) {
+	t := steps.NewTrace(to, w.from, w.to)
+	if err := w.play(t.Observer); err != nil {
+		return 0, 0, err
+	}
+	return t.Close()
+}
+
+// attachTrace adds the Perfetto trace. The document says what it holds before it is written, so it is made twice.
+func (w watch) attachTrace(doc *report.Document) error {
+	traced, cut, err := w.trace(io.Discard)
+	if err != nil {
+		return err
+	}
+	doc.Files = append(doc.Files, report.File{Name: "perfetto.json", Write: func(to io.Writer) error {
+		_, _, err := w.trace(to)
+		return err
+	}})
+	doc.Notes = append(doc.Notes, fmt.Sprintf("perfetto.json holds %s; open it at ui.perfetto.dev.", present.Count(traced, "step")))
+	if cut < w.to {
+		doc.Warnings = append(doc.Warnings, stats.Warning{
+			Code:   "trace-cut",
+			Detail: fmt.Sprintf("the Perfetto trace reached its limit of %d steps at %s s", steps.MostTraced, report.Format(cut)),
+			Remedy: "choose another stretch with --from and --to",
+		})
+	}
+	return nil
+}
+
+// limitNote says that the watch ended early.
+func (w watch) limitNote() string {
+	return fmt.Sprintf("Steps were recorded until %s s of %s s, for the first %s: the limit is %d requests or %d million output tokens. "+
+		"Their plots end there, and the peak token throughput is left out; every metric covers the whole run.",
+		report.Format(w.until), report.Format(w.out.End), present.Count(w.requests, "request"), mostWatchedRequests, mostWatchedTokens/1_000_000)
+}
