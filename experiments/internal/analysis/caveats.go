@@ -79,6 +79,9 @@ func (l *layout) unsteadySentence() string {
 	if len(cells) == 0 {
 		return ""
 	}
+	if len(cells) > 1 && len(cells) == len(l.grid) {
+		return "No cell has a steady state: the figures depend on the length of the run and are not ranked."
+	}
 	return "There is no steady state" + l.where(cells, l.varied, "cell") + ": those figures depend on the length of the run and are not ranked."
 }
 

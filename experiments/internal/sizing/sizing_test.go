@@ -226,6 +226,18 @@ func TestCapacityAddsReplicationsUntilPrecise(t *testing.T) {
 	}
 }
 
+func TestARateLimitedByStabilityLiesInItsInterval(t *testing.T) {
+	got := capacityOf(t, `
+replications: 5
+workload: {arrivals: {process: poisson, rate: 16}, lengths: {input: 1000, output: {dist: exponential, mean: 250}}, requests: 2000}
+engine: {version: 0.19, latency: {gpu: h100, model: llama-3.1-8b}}
+slo: {ttft_p99: 0.5}
+`)
+	if n := got.number; got.text["limited_by"] != "stability" || n["ci_low"] > n["rate"] || n["rate"] > n["ci_high"] {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestCapacityOfAFleet(t *testing.T) {
 	// A router whose readings are old sends a whole burst to one replica, which must not pass for the fleet's limit.
 	for _, fleet := range []string{"{replicas: 3}", "{replicas: 3, router: least-loaded, staleness_s: 2}", "{replicas: 3, max_in_flight: 100000, gateway: {concurrency: 8}}"} {

@@ -36,6 +36,9 @@ func (f *capacityFinding) answer() stats.Interval {
 	if f.Sure.Pass != nil {
 		found.Low = f.Sure.Pass.Rate.Low
 	}
+	if found.Low > found.Mean { // two searches for the same edge can end a step apart
+		found.Low = found.Mean
+	}
 	switch {
 	case f.Possible.Pass == nil:
 		found.Low, found.High = math.NaN(), math.NaN()
