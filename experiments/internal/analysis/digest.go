@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/sim"
 	"harness/stats"
@@ -34,7 +35,7 @@ func plusMinus(i stats.Interval) string {
 func (l *layout) metricsDigest(results []*Result) report.Table {
 	s := newSheet("", "Means with "+l.confidence()+" t intervals", "", results)
 	s.Use = report.Display
-	s.text("metric", func(r *Result) string { return withUnit(r.Metric.Name, r.Metric) })
+	s.text("metric", func(r *Result) string { return present.Heading(r.Metric.Name, r.Metric.Unit) })
 	s.interval("mean", "", func(r *Result) stats.Interval { return r.Cells[0].Mean })
 	if slices.ContainsFunc(results, func(r *Result) bool { return len(r.Cells[0].Warnings) > 0 }) {
 		s.text("warnings", func(r *Result) string { return joinCodes(r.codes(Raw, 0)) })
@@ -102,7 +103,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 		return filtered(r.codes(Raw, cells...), func(code string) bool { return !slices.Contains(general, code) })
 	}
 	doubtful := func(row row) bool { return len(particular(row.cell)) > 0 }
-	s.text(withUnit(r.Metric.Name, r.Metric), func(row row) string {
+	s.text(present.Heading(r.Metric.Name, r.Metric.Unit), func(row row) string {
 		if doubtful(row) {
 			return plusMinus(r.Cells[row.cell].Mean) + " !"
 		}
@@ -110,7 +111,7 @@ func (l *layout) rankingDigest(results []*Result) report.Table {
 	})
 	s.text(against, func(row row) string { return r.standing(focus, row.contest, row.cell) })
 	for _, other := range companions(results) {
-		s.number(withUnit(other.Metric.Name, other.Metric), func(row row) float64 { return other.Cells[row.cell].Mean.Mean })
+		s.number(present.Heading(other.Metric.Name, other.Metric.Unit), func(row row) float64 { return other.Cells[row.cell].Mean.Mean })
 	}
 	var caption []string
 	if r.replicated {

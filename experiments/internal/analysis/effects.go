@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"harness/experiments/figures"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/stats"
 )
@@ -158,7 +159,7 @@ func (r *Result) effectHeading() string {
 	if r.Lead == Log {
 		return "ratio of geometric means"
 	}
-	return withUnit("effect", r.Metric)
+	return present.Heading("effect", r.Metric.Unit)
 }
 
 func (r *Result) effectsDigest() report.Table {

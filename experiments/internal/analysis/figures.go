@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"harness/experiments/figures"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/stats"
 )
@@ -46,9 +47,9 @@ func (r *Result) shown(cell int) stats.Interval {
 
 func (r *Result) shownLabel() string {
 	if r.Lead == Log {
-		return withUnit(label(r.Metric), r.Metric) + ", geometric mean"
+		return present.Heading(label(r.Metric), r.Metric.Unit) + ", geometric mean"
 	}
-	return withUnit(label(r.Metric), r.Metric)
+	return present.Heading(label(r.Metric), r.Metric.Unit)
 }
 
 // interactionFigure draws a line per level of the focus against the factor with the most levels, and a panel per
@@ -103,7 +104,7 @@ func (r *Result) heatFigure() figures.Figure {
 	focus := l.focus()
 	settings, rowsCut := first(l.settings[focus], mostRows, "settings")
 	levels, columnsCut := first(l.Factors[focus].Levels, mostColumns, "levels")
-	heat := &figures.Heat{Label: withUnit(label(r.Metric), r.Metric), Log: r.Lead == Log}
+	heat := &figures.Heat{Label: present.Heading(label(r.Metric), r.Metric.Unit), Log: r.Lead == Log}
 	panel := figures.Panel{X: figures.Axis{Label: l.name(focus), Categories: levels}, Heat: heat}
 	for _, cells := range settings {
 		panel.Y.Categories = append(panel.Y.Categories, l.place(cells[0], l.others(focus)))
@@ -152,7 +153,7 @@ func (r *Result) forestFigure() figures.Figure {
 		pairs = append(pairs, [2]int{2, 1})
 	}
 	alone := len(l.varied) == 1
-	limit, sign, axis := mostSeries, " − ", withUnit("difference in "+label(r.Metric), r.Metric)
+	limit, sign, axis := mostSeries, " − ", present.Heading("difference in "+label(r.Metric), r.Metric.Unit)
 	if alone {
 		limit = mostRows
 	}

@@ -97,7 +97,7 @@ func (r *Result) summarise(values []float64, criticals map[float64]float64) Summ
 			raw[i] = math.NaN()
 		}
 	}
-	kept := present(raw)
+	kept := withoutNaN(raw)
 	s := Summary{Skewness: stats.Skewness(kept), complete: len(kept) == len(raw)}
 	s.values[Raw] = raw
 	s.estimates = [2]stats.Estimate{stats.OneSample(kept), stats.OneSample(nil)}
@@ -106,7 +106,7 @@ func (r *Result) summarise(values []float64, criticals map[float64]float64) Summ
 			r.origin = kept[0]
 		}
 		s.values[Log] = mapped(raw, func(v float64) float64 { return math.Log(v / r.origin) })
-		s.estimates[Log] = stats.OneSample(present(s.values[Log]))
+		s.estimates[Log] = stats.OneSample(withoutNaN(s.values[Log]))
 	}
 	t := critical(criticals, r.layout.Alpha, s.estimates[Raw].DF)
 	s.Mean, s.SD = s.estimates[Raw].Within(t), s.estimates[Raw].SE*math.Sqrt(float64(len(kept)))
@@ -147,8 +147,8 @@ func (s Summary) intervalTooNarrow() bool {
 	return math.Abs(s.Skewness) > 1.5 && s.variation() > 0.25 && float64(s.Mean.N) < 25*s.Skewness*s.Skewness
 }
 
-// present returns the values that are not NaN; that is the slice itself if all are.
-func present(values []float64) []float64 {
+// withoutNaN returns the values that are not NaN; that is the slice itself if all are.
+func withoutNaN(values []float64) []float64 {
 	if !slices.ContainsFunc(values, math.IsNaN) {
 		return values
 	}

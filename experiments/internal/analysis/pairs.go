@@ -104,7 +104,7 @@ func (r *Result) compare(factor, a, b int) Pair {
 		}
 		pair.Ratio = stats.Fieller(ea, eb, stats.Covariance(x, y)/float64(len(x)), critical(r.criticals, r.jointAlpha(), ea.DF))
 	} else {
-		pair.Ratio = stats.WelchRatio(present(sa.values[Raw]), present(sb.values[Raw]), r.jointAlpha())
+		pair.Ratio = stats.WelchRatio(withoutNaN(sa.values[Raw]), withoutNaN(sb.values[Raw]), r.jointAlpha())
 	}
 	if raw := pair.Tests[Raw]; raw.Difference.Mean != 0 || math.IsNaN(raw.P) {
 		pair.Effect = raw.Difference.Mean / math.Sqrt((sa.SD*sa.SD+sb.SD*sb.SD)/2)

@@ -95,7 +95,7 @@ func (t *rowReader) readResponses() error {
 		if err != nil {
 			return err
 		}
-		if len(present(values)) == 0 {
+		if len(withoutNaN(values)) == 0 {
 			return t.fault(-1, column, "no row has a value; choose another response")
 		}
 		if row := slices.IndexFunc(values, func(v float64) bool {

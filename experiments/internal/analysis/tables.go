@@ -226,7 +226,7 @@ func (l *layout) oneWayTable(results []*Result) report.Table {
 		for _, scale := range r.scales() {
 			for _, f := range filtered(l.varied, func(f int) bool { return !l.paired(f) }) {
 				for _, cells := range filtered(l.settings[f], func(cells []int) bool { return len(cells) > 1 }) {
-					groups := mapped(cells, func(c int) []float64 { return present(r.Cells[c].values[scale]) })
+					groups := mapped(cells, func(c int) []float64 { return withoutNaN(r.Cells[c].values[scale]) })
 					rows = append(rows, row{stats.OneWay(groups), r, scale, "one-way", f, cells}, row{stats.WelchANOVA(groups), r, scale, "Welch", f, cells})
 				}
 			}

@@ -151,14 +151,6 @@ func title(m sim.Metric) string {
 	return string(unicode.ToUpper(letter)) + m.Label[size:]
 }
 
-// withUnit makes a heading: "mean wait (s)".
-func withUnit(text string, m sim.Metric) string {
-	if m.Unit == "" {
-		return text
-	}
-	return text + " (" + m.Unit + ")"
-}
-
 func quantity(x float64, m sim.Metric) string {
 	return strings.TrimSpace(report.Format(x) + " " + m.Unit)
 }

@@ -9,7 +9,6 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/internal/design"
-	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/experiments/runner"
 	"harness/experiments/study"
@@ -39,7 +38,7 @@ func Theory(ctx context.Context, s *study.Study, r *runner.Runner) (*report.Docu
 		forms = append(forms, loads[i].forms...)
 	}
 	doc := &report.Document{Title: s.Config.Name + ": queueing theory", Answer: theoryAnswer(loads)}
-	all := closedFormTable(forms, present.FactorColumns(s, func(row int) *study.Cell { return forms[row].cell }))
+	all := closedFormTable(forms, design.FactorColumns(s, func(row int) *study.Cell { return forms[row].cell }))
 	doc.Sections = []report.Section{
 		{Title: "Closed forms", Tables: []report.Table{theoryDigest(s, loads), all}, Figures: theoryFigure(s, loads)},
 		{Title: "Load", Tables: loadTables(s, loads)},
@@ -202,7 +201,7 @@ func theoryDigest(s *study.Study, loads []cellLoad) report.Table {
 	return report.Table{
 		Name: "theory_digest", Title: "Mean wait in seconds", Rows: len(loads), Use: report.Display,
 		Caption: "A ~ marks a formula whose assumptions the cell does not meet. The simulated wait is from the study's own runs, with the half-width of its t interval.",
-		Columns: append(present.LevelsColumn(s, func(row int) *study.Cell { return loads[row].cell }),
+		Columns: append(design.LevelsColumn(s, func(row int) *study.Cell { return loads[row].cell }),
 			report.Text("formula", func(row int) string {
 				if loads[row].cell.Overloaded() {
 					return "no steady state"
@@ -225,10 +224,10 @@ func theoryFigure(s *study.Study, loads []cellLoad) []figures.Figure {
 	if len(loads) == 1 || len(loads) > mostCellsOnAxis {
 		return nil
 	}
-	panel := figures.Panel{X: figures.Axis{Label: "mean wait (s)", Log: true}, Y: figures.Axis{Label: present.FactorsOf(s)}}
+	panel := figures.Panel{X: figures.Axis{Label: "mean wait (s)", Log: true}, Y: figures.Axis{Label: design.FactorsOf(s)}}
 	simulated, predicted := figures.Series{Name: "simulated", Kind: figures.Points}, figures.Series{Name: "theory", Kind: figures.Points}
 	for i, l := range loads {
-		panel.Y.Categories = append(panel.Y.Categories, present.LevelsOf(s, l.cell))
+		panel.Y.Categories = append(panel.Y.Categories, design.LevelsOf(s, l.cell))
 		simulated.X, simulated.Y = append(simulated.X, l.wait.Mean), append(simulated.Y, float64(i))
 		simulated.XLow, simulated.XHigh = append(simulated.XLow, l.wait.Low), append(simulated.XHigh, l.wait.High)
 		simulated.Hollow = append(simulated.Hollow, l.cell.Overloaded())

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"harness/experiments/internal/design"
-	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/experiments/runner"
 	"harness/experiments/study"
@@ -115,7 +114,7 @@ func loadTables(s *study.Study, loads []cellLoad) []report.Table {
 	}
 	digest := report.Table{
 		Name: "load_digest", Title: "Load ρ", Rows: len(loads), Use: report.Display,
-		Columns: present.LevelsColumn(s, func(row int) *study.Cell { return loads[row].cell }),
+		Columns: design.LevelsColumn(s, func(row int) *study.Cell { return loads[row].cell }),
 	}
 	for source, name := range sources {
 		digest.Columns = append(digest.Columns, report.Number(name, func(row int) float64 { return at(row, source).rho }))
@@ -124,7 +123,7 @@ func loadTables(s *study.Study, loads []cellLoad) []report.Table {
 	full := report.Table{
 		Name: "loads", Title: "Traffic in the data, in the model and as realised", Rows: n * len(loads),
 		Caption: "The data are the trace, at the cell's workload.load. The model is what the study draws from. Realised values pool the measured requests of all runs. Under batching, ρ is relative to full batches.",
-		Columns: append(present.FactorColumns(s, func(row int) *study.Cell { return loads[row/n].cell }),
+		Columns: append(design.FactorColumns(s, func(row int) *study.Cell { return loads[row/n].cell }),
 			report.Text("source", func(row int) string { return sources[row%n] }),
 			report.Number("rho", func(row int) float64 { return at(row/n, row%n).rho }),
 			report.Number("rate", func(row int) float64 { return at(row/n, row%n).rate }),

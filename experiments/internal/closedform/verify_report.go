@@ -87,7 +87,7 @@ func (v *verification) table() report.Table {
 	return report.Table{
 		Name: "verify", Title: "Every check", Rows: len(v.checks),
 		Caption: "runs is poisson for the long runs, and study for the study's own, where Little's law is an identity and the run furthest from it is shown. For Little's law, theory is throughput × latency, and simulated is the time integral.",
-		Columns: append(present.FactorColumns(v.study, func(row int) *study.Cell { return v.cells[v.checks[row].cell] }),
+		Columns: append(design.FactorColumns(v.study, func(row int) *study.Cell { return v.cells[v.checks[row].cell] }),
 			report.Text("runs", func(row int) string { return v.checks[row].runs() }),
 			report.Text("formula", func(row int) string { return v.checks[row].formula }),
 			report.Text("metric", func(row int) string { return v.checks[row].metric }),
@@ -123,7 +123,7 @@ func (v *verification) digest() report.Table {
 	}
 	return report.Table{
 		Name: "verify_digest", Title: title, Rows: len(shown), Use: report.Display,
-		Columns: append(present.LevelsColumn(v.study, func(row int) *study.Cell { return v.cells[shown[row].cell] }),
+		Columns: append(design.LevelsColumn(v.study, func(row int) *study.Cell { return v.cells[shown[row].cell] }),
 			report.Text("formula", func(row int) string {
 				if !shown[row].long {
 					return shown[row].formula + ", own runs"
@@ -150,7 +150,7 @@ func (c theoryCheck) errorInWords() string {
 
 // figure draws the errors against the closed forms: of each metric for a single cell, or else of the wait in each cell.
 func (v *verification) figure() []figures.Figure {
-	panel := figures.Panel{X: figures.Axis{Label: "simulated against theory (%)"}, Y: figures.Axis{Label: present.FactorsOf(v.study)}, Marks: []figures.Mark{{Vertical: true}}}
+	panel := figures.Panel{X: figures.Axis{Label: "simulated against theory (%)"}, Y: figures.Axis{Label: design.FactorsOf(v.study)}, Marks: []figures.Mark{{Vertical: true}}}
 	points, title := figures.Series{Kind: figures.Points}, "Error of the simulated means"
 	for _, c := range v.checks {
 		label := c.metric
@@ -158,7 +158,7 @@ func (v *verification) figure() []figures.Figure {
 			continue
 		}
 		if len(v.cells) > 1 {
-			label, title = present.LevelsOf(v.study, v.cells[c.cell]), "Error of the simulated mean wait"
+			label, title = design.LevelsOf(v.study, v.cells[c.cell]), "Error of the simulated mean wait"
 		}
 		points.X, points.Y = append(points.X, 100*c.relative(c.interval.Mean)), append(points.Y, float64(len(points.Y)))
 		points.XLow, points.XHigh = append(points.XLow, 100*c.relative(c.interval.Low)), append(points.XHigh, 100*c.relative(c.interval.High))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/sim/settings"
 	"harness/stats"
@@ -88,7 +89,7 @@ func (c comparison) at(condition int) string {
 }
 
 func (c comparison) answer() []string {
-	lines := []string{fmt.Sprintf("A is %s (%s). B is %s (%s).", c.a.Name, count(len(c.a.Runs), "run"), c.b.Name, count(len(c.b.Runs), "run"))}
+	lines := []string{fmt.Sprintf("A is %s (%s). B is %s (%s).", c.a.Name, present.Count(len(c.a.Runs), "run"), c.b.Name, present.Count(len(c.b.Runs), "run"))}
 	var differing []string
 	for _, d := range c.differences {
 		differing = append(differing, d.key)
@@ -102,7 +103,7 @@ func (c comparison) answer() []string {
 		if wins := c.withVerdict(side + " better"); len(wins) > 0 {
 			r := wins[0]
 			lines = append(lines, fmt.Sprintf("%s is better in %d of %s, such as %s%s: %s for A against %s for B (A/B %s).",
-				side, len(wins), count(len(c.contrasts), "comparison"), r.metric.Name, c.at(r.condition),
+				side, len(wins), present.Count(len(c.contrasts), "comparison"), r.metric.Name, c.at(r.condition),
 				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio, ratioText)))
 		}
 	}
@@ -110,13 +111,13 @@ func (c comparison) answer() []string {
 		lines = append(lines, "Some of these verdicts rest on runs in which requests failed. A server that fails its slow requests looks faster.")
 	}
 	if moved := c.withVerdict("A higher", "B higher"); len(moved) > 0 {
-		lines = append(lines, fmt.Sprintf("The sides differ in %s where neither direction is better, such as %s.", count(len(moved), "comparison"), moved[0].metric.Name))
+		lines = append(lines, fmt.Sprintf("The sides differ in %s where neither direction is better, such as %s.", present.Count(len(moved), "comparison"), moved[0].metric.Name))
 	}
 	if n := len(c.withVerdict(identical)); n > 0 {
-		lines = append(lines, fmt.Sprintf("The sides are identical in %d of %s.", n, count(len(c.contrasts), "comparison")))
+		lines = append(lines, fmt.Sprintf("The sides are identical in %d of %s.", n, present.Count(len(c.contrasts), "comparison")))
 	}
 	if n := len(c.withVerdict(unclear)); n > 0 {
-		lines = append(lines, fmt.Sprintf("In %d of %s the gap cannot be told from noise, which does not show that the sides are equal.", n, count(len(c.contrasts), "comparison")))
+		lines = append(lines, fmt.Sprintf("In %d of %s the gap cannot be told from noise, which does not show that the sides are equal.", n, present.Count(len(c.contrasts), "comparison")))
 	}
 	if open := c.withVerdict(noVerdict); len(open) > 0 {
 		scope, r := "No verdict", open[0]
@@ -147,7 +148,7 @@ func (c comparison) notes() []string {
 	}
 	if len(notes) > 0 {
 		notes = append(notes, fmt.Sprintf("Each interval is at %g%% by itself. The verdicts are adjusted for %s (Holm), so a "+
-			"row can be unclear although its interval leaves out zero; --metric narrows the set.", 100-100*c.Alpha, count(len(c.contrasts), "comparison")))
+			"row can be unclear although its interval leaves out zero; --metric narrows the set.", 100-100*c.Alpha, present.Count(len(c.contrasts), "comparison")))
 	}
 	if !c.a.Simulated || !c.b.Simulated {
 		notes = append(notes, "Benchmark results record the client's settings only. Server flags and their defaults, which change between vLLM versions, "+

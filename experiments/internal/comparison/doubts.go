@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/stats"
 )
@@ -91,7 +92,7 @@ func (c comparison) doubts() []stats.Warning {
 			"runs have one seed or record none (vLLM's default is always 0), so the intervals may hold for one draw of the workload only")
 	}
 	if left := c.where(func(r contrast) bool { return r.unpaired > 0 }); len(left) > 0 {
-		warn("unpaired-runs", "run the same seeds on both sides", "left out %s%s whose seed the other side lacks, and any like them elsewhere", count(left[0].unpaired, "run"), c.at(left[0].condition))
+		warn("unpaired-runs", "run the same seeds on both sides", "left out %s%s whose seed the other side lacks, and any like them elsewhere", present.Count(left[0].unpaired, "run"), c.at(left[0].condition))
 	}
 	return warnings
 }

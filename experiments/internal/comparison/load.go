@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"harness/experiments/internal/benchserve"
+	"harness/experiments/internal/present"
 	"harness/stats"
 	"harness/traces"
 	"harness/traces/textfile"
@@ -138,6 +139,6 @@ func (s *Side) dropCopies() {
 		return copied
 	})
 	if n := before - len(s.Runs); n > 0 {
-		s.Warnings = append(s.Warnings, stats.Warning{Code: "copied-runs", Detail: fmt.Sprintf("%s: left out %s whose figures repeat those of another", s.Name, count(n, "run"))})
+		s.Warnings = append(s.Warnings, stats.Warning{Code: "copied-runs", Detail: fmt.Sprintf("%s: left out %s whose figures repeat those of another", s.Name, present.Count(n, "run"))})
 	}
 }

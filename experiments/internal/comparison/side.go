@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/sim/settings"
 	"harness/stats"
 	"harness/traces"
@@ -95,7 +96,7 @@ func (s Side) Split(by string) (a, b Side, err error) {
 	}
 	if len(levels) != 2 {
 		return a, b, settings.Errorf("--by", "%s has %s (%s), not two; choose two with --by %s=A,B, or another setting",
-			key, count(len(levels), "value"), listed(levels), key)
+			key, present.Count(len(levels), "value"), listed(levels), key)
 	}
 	pick := func(level string) Side {
 		side := Side{Name: key + "=" + shown(level), Simulated: s.Simulated}
@@ -128,11 +129,4 @@ func listed(values []string) string {
 		parts = append(parts, fmt.Sprintf("and %d more", len(values)-len(parts)))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -146,7 +146,7 @@ func crnAnswer(d *design.Design, lead []Reduction, noun string, own int) (answer
 func crnDigest(d *design.Design, shown present.Rows[[]Reduction], noun string) report.Table {
 	heading := noun
 	if len(d.Study.Factors) > 0 {
-		heading += " (" + present.FactorsOf(d.Study) + ")"
+		heading += " (" + design.FactorsOf(d.Study) + ")"
 	}
 	t := report.Table{
 		Title: "Variance ratios for " + d.Metrics[0].Label, Rows: len(shown), Use: report.Display,
@@ -217,7 +217,7 @@ func crnCellsTable(d *design.Design, rows present.Rows[Reduction], own int) repo
 		Name: "crn_cells", Title: "Cell means under each method", Rows: len(rows),
 		Caption: "Common streams do nothing for the mean of one cell, so their rows are the plain runs.",
 		Columns: slices.Concat(
-			present.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[rows[row].A] }),
+			design.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[rows[row].A] }),
 			[]report.Column{rows.Text("metric", func(x Reduction) string { return d.Metrics[x.metric].Name })},
 			reductionColumns(rows, "mean", own)),
 	}

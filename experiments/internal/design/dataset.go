@@ -127,6 +127,7 @@ func HasKnownMeans(c *study.Cell) bool {
 	return facts.Renewal && facts.Independent && c.Source.Windows() == 0 && c.Config.Workload.DurationS == 0
 }
 
+// CheckControls refuses control variates unless every cell has known means.
 func (d *Design) CheckControls() error {
 	for _, c := range d.Cells {
 		if !HasKnownMeans(c) {

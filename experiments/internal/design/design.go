@@ -1,5 +1,5 @@
-// Package design holds what the experiments on a study share: its cells and warm-up, their replications as
-// independent observations, and the doubts about them.
+// Package design holds what the experiments on a study share: its cells, their names and warm-up, their
+// replications as independent observations, and the doubts about them.
 package design
 
 import (
@@ -40,6 +40,7 @@ func Prepare(ctx context.Context, s *study.Study, r *runner.Runner) (*Design, er
 	return d, err
 }
 
+// Every reports whether something holds of all cells.
 func (d *Design) Every(holds func(*study.Cell) bool) bool {
 	return !slices.ContainsFunc(d.Cells, func(c *study.Cell) bool { return !holds(c) })
 }

@@ -14,6 +14,7 @@ type CellMean struct {
 	Unsteady bool
 }
 
+// CellMean summarises one metric of a cell. The slopes b may be nil.
 func (d *Design) CellMean(cell int, sample runner.Sample, b Slopes, metric int) (CellMean, error) {
 	c, one := d.Cells[cell], d.Metrics[metric:metric+1]
 	mean := CellMean{Values: Observations(c, sample, b, metric), Unsteady: TrendOf(c, sample) == Growing}

@@ -8,6 +8,7 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/internal/analysis"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/sim"
 	"harness/stats"
@@ -34,7 +35,7 @@ func costSections(data analysis.Dataset) []report.Section {
 	if x < 0 || y < 0 || len(data.Factors) == 0 {
 		return nil
 	}
-	axis := func(m sim.Metric) string { return strings.TrimSuffix(m.Label+" ("+m.Unit+")", " ()") }
+	axis := func(m sim.Metric) string { return present.Heading(m.Label, m.Unit) }
 	f := figures.Figure{
 		Name: "cost-latency", Title: "Cost against tail latency", Panels: make([]figures.Panel, 1), Columns: 1,
 		Caption: fmt.Sprintf("Each cell's means, with %s%% t intervals; down and to the left is better. "+

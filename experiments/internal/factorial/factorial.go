@@ -30,6 +30,7 @@ func Run(ctx context.Context, s *study.Study, r *runner.Runner) (*report.Documen
 	return Analyse(d, samples, slopes)
 }
 
+// Analyse makes the document of a study from its finished runs.
 func Analyse(d *design.Design, samples []runner.Sample, slopes []design.Slopes) (*report.Document, error) {
 	c := d.Study.Config
 	data := d.Dataset(samples, slopes)
@@ -57,7 +58,7 @@ func Analyse(d *design.Design, samples []runner.Sample, slopes []design.Slopes) 
 
 func runsTable(d *design.Design, samples []runner.Sample) report.Table {
 	n := samples[0].Len()
-	columns := present.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[row/n] })
+	columns := design.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[row/n] })
 	columns = append(columns, report.Integer("replication", func(row int) int { return row % n }))
 	for m, metric := range d.Metrics {
 		columns = append(columns, report.Number(metric.Name, func(row int) float64 { return samples[row/n].Values[m][row%n] }))

@@ -190,7 +190,7 @@ func (p *reproduction) gridFigures(means [][]design.CellMean) []figures.Figure {
 
 func (p *reproduction) gridTable(means present.Rows[[]design.CellMean]) report.Table {
 	d := p.grid
-	columns := append(present.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[row] }), report.Number("rho", func(row int) float64 { return d.Cells[row].Load() }))
+	columns := append(design.FactorColumns(d.Study, func(row int) *study.Cell { return d.Cells[row] }), report.Number("rho", func(row int) float64 { return d.Cells[row].Load() }))
 	for m, metric := range d.Metrics {
 		columns = append(columns, means.Number(metric.Name, func(cell []design.CellMean) float64 { return cell[m].Mean }))
 	}

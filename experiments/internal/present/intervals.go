@@ -29,6 +29,7 @@ func PlotAt(s *figures.Series, x float64, i stats.Interval, hollow bool) {
 	s.X, s.Hollow = append(s.X, x), append(s.Hollow, hollow)
 }
 
+// AsPercent turns an interval of shares into one of percentages.
 func AsPercent(i stats.Interval) stats.Interval {
 	return MapInterval(i, func(x float64) float64 { return 100 * x })
 }

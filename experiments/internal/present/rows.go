@@ -5,7 +5,7 @@ import (
 	"harness/stats"
 )
 
-// A Rows makes the columns of a table that has a row for each of its items.
+// Rows makes the columns of a table that has a row for each of its items.
 type Rows[T any] []T
 
 func (rows Rows[T]) Text(name string, of func(T) string) report.Column {

@@ -9,6 +9,7 @@ import (
 	"harness/stats"
 )
 
+// WarningCodes gives each code once, for a cell of a table: "drifting;short-tail".
 func WarningCodes(warnings []stats.Warning) string {
 	var codes []string
 	for _, w := range warnings {

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"harness/experiments/report"
-	"harness/sim"
 	"harness/stats"
 )
 
@@ -20,11 +19,12 @@ func WithBounds(i stats.Interval, unit string) string {
 	return fmt.Sprintf("%s%s (%s to %s)", report.Format(i.Mean), unit, report.Format(i.Low), report.Format(i.High))
 }
 
-func LabelWithUnit(m sim.Metric) string {
-	if m.Unit == "" {
-		return m.Label
+// Heading names a column or an axis: "mean wait (s)", or the text alone if there is no unit.
+func Heading(text, unit string) string {
+	if unit == "" {
+		return text
 	}
-	return m.Label + " (" + m.Unit + ")"
+	return text + " (" + unit + ")"
 }
 
 // Count returns "1 cell" or "18 cells".
@@ -35,8 +35,10 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Percent gives a share of 0.125 as "12.5%".
 func Percent(share float64) string { return report.Format(100*share) + "%" }
 
+// WithUnit gives a quantity for people: "1.5 s".
 func WithUnit(x float64, unit string) string {
 	if unit == "" {
 		return report.Format(x)

@@ -183,7 +183,7 @@ func (t *tournament) notes() []string {
 }
 
 func (t *tournament) standingsTable(order []int) report.Table {
-	columns := present.FactorColumns(t.Study, func(row int) *study.Cell { return t.Cells[order[row]] })
+	columns := design.FactorColumns(t.Study, func(row int) *study.Cell { return t.Cells[order[row]] })
 	return report.Table{Rows: len(order), Columns: append(columns,
 		report.Text("status", func(row int) string { return string(t.entrants[order[row]].fate) }),
 		report.Integer("replications", func(row int) int { return t.replicationsOf(order[row]) }),
@@ -208,10 +208,7 @@ func (t *tournament) digest(order []int) report.Table {
 }
 
 func (t *tournament) withUnit(text string) string {
-	if unit := t.Metrics[t.metric].Unit; unit != "" {
-		return text + " (" + unit + ")"
-	}
-	return text
+	return present.Heading(text, t.Metrics[t.metric].Unit)
 }
 
 func (t *tournament) selectionTable(order []int) report.Table {
@@ -242,7 +239,7 @@ func (t *tournament) usedRunsTable() report.Table {
 		cell, _ = slices.BinarySearch(ends, row+1)
 		return cell, row - ends[cell] + t.replicationsOf(cell)
 	}
-	columns := present.FactorColumns(t.Study, func(row int) *study.Cell { cell, _ := locate(row); return t.Cells[cell] })
+	columns := design.FactorColumns(t.Study, func(row int) *study.Cell { cell, _ := locate(row); return t.Cells[cell] })
 	columns = append(columns, report.Integer("replication", func(row int) int { _, r := locate(row); return r }))
 	for m, metric := range t.Metrics {
 		columns = append(columns, report.Number(metric.Name, func(row int) float64 {

@@ -135,9 +135,9 @@ func (w *sweep) theoryAnswer() (answer []string) {
 func (w *sweep) digest() report.Table {
 	rows := present.Rows[Point](w.Points[:len(w.Cells)])
 	t := report.Table{
-		Title: present.LabelWithUnit(w.Metrics[0]), Rows: min(len(rows), mostSweepRows), Use: report.Display,
+		Title: present.Heading(w.Metrics[0].Label, w.Metrics[0].Unit), Rows: min(len(rows), mostSweepRows), Use: report.Display,
 		Caption: "A ! marks a point with no steady state, whose value depends on the length of the run.",
-		Columns: append(present.LevelsColumn(w.Study, func(row int) *study.Cell { return rows[row].cell }),
+		Columns: append(design.LevelsColumn(w.Study, func(row int) *study.Cell { return rows[row].cell }),
 			rows.Text(w.axisName(), func(p Point) string {
 				if p.Unsteady {
 					return plainNumber(p.Value) + " !"
@@ -177,7 +177,7 @@ func (p Point) hasTheory() bool { return p.formula.Name != "" }
 
 func (w *sweep) table() report.Table {
 	rows := present.Rows[Point](w.Points)
-	columns := append(present.FactorColumns(w.Study, func(row int) *study.Cell { return rows[row].cell }), rows.Number(w.key, func(p Point) float64 { return p.Value }))
+	columns := append(design.FactorColumns(w.Study, func(row int) *study.Cell { return rows[row].cell }), rows.Number(w.key, func(p Point) float64 { return p.Value }))
 	if w.key != RhoKey {
 		columns = append(columns, rows.Number(RhoKey, func(p Point) float64 { return p.cell.Load() }))
 	}
@@ -228,11 +228,11 @@ func (p Point) PercentError() stats.Interval { return present.AsPercent(p.Relati
 
 func (w *sweep) figure() figures.Figure {
 	m, x := w.Metrics[0], figures.Axis{Label: w.axisName(), Log: w.values[0] > 0 && w.values[len(w.values)-1] >= 30*w.values[0]}
-	means := figures.Panel{X: x, Y: figures.Axis{Label: present.LabelWithUnit(m)}}
+	means := figures.Panel{X: x, Y: figures.Axis{Label: present.Heading(m.Label, m.Unit)}}
 	errors := figures.Panel{X: x, Y: figures.Axis{Label: "simulated against theory (%)"}, Marks: []figures.Mark{{At: 0}}}
 	least, greatest := math.Inf(1), 0.0
 	for i, c := range w.curves[:min(len(w.curves), mostSweepCurves)] {
-		name, points := cmp.Or(present.LevelsOf(w.Study, c), "simulated"), w.curve(i)
+		name, points := cmp.Or(design.LevelsOf(w.Study, c), "simulated"), w.curve(i)
 		dots := Series(name, figures.Points, points, func(p Point) stats.Interval { return present.WithoutBounds(p.Mean) })
 		line := Series(name, figures.Line, points, func(p Point) stats.Interval {
 			if p.Unsteady { // its value says only how long the run was
@@ -261,7 +261,7 @@ func (w *sweep) figure() figures.Figure {
 		f.Panels = append(f.Panels, errors)
 	}
 	if len(w.Study.Factors) > 0 {
-		f.Note = "Curves are named by " + present.FactorsOf(w.Study) + "."
+		f.Note = "Curves are named by " + design.FactorsOf(w.Study) + "."
 	}
 	if len(errors.Series) > 0 && len(w.curves) > 1 {
 		f.Note += " Dashed lines are theory."

@@ -8,6 +8,7 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/internal/capacity"
+	"harness/experiments/internal/design"
 	"harness/experiments/internal/present"
 	"harness/experiments/report"
 )
@@ -37,7 +38,7 @@ func (p *capacityPlan) figures() (all []figures.Figure) {
 }
 
 func (p *capacityPlan) answersFigure() figures.Figure {
-	panel := figures.Panel{X: figures.Axis{Label: "highest rate (req/s)", FromZero: true}, Y: figures.Axis{Label: present.FactorsOf(p.study)}}
+	panel := figures.Panel{X: figures.Axis{Label: "highest rate (req/s)", FromZero: true}, Y: figures.Axis{Label: design.FactorsOf(p.study)}}
 	figure := figures.Figure{Name: "capacity", Title: "The highest rate that meets the objective", Caption: "Bars are confidence intervals."}
 	if p.rate > 0 {
 		figure.Name, figure.Title, panel.X.Label = "replicas", "The fewest replicas that meet the objective at "+report.Format(p.rate)+" req/s", "replicas"
@@ -45,7 +46,7 @@ func (p *capacityPlan) answersFigure() figures.Figure {
 	series := figures.Series{Kind: figures.Points}
 	for i, f := range p.findings {
 		found := f.answer()
-		panel.Y.Categories = append(panel.Y.Categories, present.LevelsOf(p.study, f.cell))
+		panel.Y.Categories = append(panel.Y.Categories, design.LevelsOf(p.study, f.cell))
 		if f.Pass == nil {
 			panel.Y.Categories[i] += " (not met)"
 		}
@@ -79,12 +80,10 @@ func (p *capacityPlan) curvesFigure(group []*capacityFinding) figures.Figure {
 				continue
 			}
 			limit, series := f.search.Limits[i], f.series(i)
-			series.Name = present.LevelsOf(p.study, f.cell)
+			series.Name = design.LevelsOf(p.study, f.cell)
 			panel.Series = append(panel.Series, series)
 			panel.Marks = present.AddNew(panel.Marks, figures.Mark{At: limit.Max, Label: fmt.Sprintf("limit %g", limit.Max)})
-			if panel.Y.Label = limit.Label; limit.Unit != "" {
-				panel.Y.Label += " (" + limit.Unit + ")"
-			}
+			panel.Y.Label = present.Heading(limit.Label, limit.Unit)
 			least, most = min(least, slices.Min(series.Y), limit.Max), max(most, slices.Max(series.Y), limit.Max)
 			shown = shown || !limit.Implied || slices.Max(series.Y) > 0
 			panel.X.Log = panel.X.Log || slices.Max(series.X) > 50*slices.Min(series.X)

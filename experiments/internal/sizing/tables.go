@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"harness/experiments/internal/capacity"
+	"harness/experiments/internal/design"
 	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/experiments/study"
@@ -111,9 +112,9 @@ func (p *capacityPlan) resultTables() []report.Table {
 			}
 			return strings.Join(codes, ";")
 		}))
-	full.Columns = slices.Concat(present.FactorColumns(p.study, cell), main, further)
+	full.Columns = slices.Concat(design.FactorColumns(p.study, cell), main, further)
 	digest := report.Table{
-		Name: full.Name + "_digest", Title: full.Title, Rows: full.Rows, Use: report.Display, Columns: append(present.LevelsColumn(p.study, cell), main...),
+		Name: full.Name + "_digest", Title: full.Title, Rows: full.Rows, Use: report.Display, Columns: append(design.LevelsColumn(p.study, cell), main...),
 	}
 	full.Title += ", in full"
 	return []report.Table{digest, full}
@@ -137,7 +138,7 @@ func (p *capacityPlan) curveTable() report.Table {
 	return report.Table{
 		Name: "curve", Title: "Each limited metric around the edge", Rows: len(rows),
 		Caption: fmt.Sprintf("Means over the runs, with t intervals. missed names the limit that is furthest from being met, or is %q, or is empty.", capacity.Unstable),
-		Columns: append(present.FactorColumns(p.study, func(row int) *study.Cell { return rows[row].cell }),
+		Columns: append(design.FactorColumns(p.study, func(row int) *study.Cell { return rows[row].cell }),
 			report.Text("key", func(row int) string { return rows[row].search.Key() }),
 			report.Number("value", func(row int) float64 { return rows[row].value(rows[row].point) }),
 			report.Number("rate", func(row int) float64 { return rows[row].point.Rate.Mean }),

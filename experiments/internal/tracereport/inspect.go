@@ -62,6 +62,7 @@ func traceDocument(title string, t *traces.Table) *report.Document {
 	}
 }
 
+// TraceSpan is the seconds from the first arrival to the last, or 0 if the trace has no times.
 func TraceSpan(t *traces.Table) float64 {
 	if t.Arrival == nil {
 		return 0

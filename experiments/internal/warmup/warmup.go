@@ -79,12 +79,12 @@ func Run(ctx context.Context, s *study.Study, r *runner.Runner, o Options) (*rep
 	if last := longest[len(all)-1]; last.need() < 0 && shown[len(shown)-1].need() >= 0 {
 		shown[len(shown)-1] = last
 	}
-	title := func(x Settling) string { return present.LevelsOf(s, x.Cell) }
+	title := func(x Settling) string { return design.LevelsOf(s, x.Cell) }
 
 	doc := &report.Document{Title: s.Config.Name + ": warm-up", Answer: warmupAnswer(all, longest[0], chosen), Fields: map[string]any{"warmup": chosen}}
 	welch, curves := WelchFigure(shown, chosen, title), mserFigure(shown, title)
 	if len(s.Factors) > 0 {
-		if welch.Note = "Panels are named by " + present.FactorsOf(s) + "."; len(shown) < len(all) {
+		if welch.Note = "Panels are named by " + design.FactorsOf(s) + "."; len(shown) < len(all) {
 			welch.Note += fmt.Sprintf(" %d of %d cells are shown, those with the longest cuts first.", len(shown), len(all))
 		}
 		curves.Note = welch.Note
@@ -104,6 +104,7 @@ func Run(ctx context.Context, s *study.Study, r *runner.Runner, o Options) (*rep
 	return doc, nil
 }
 
+// Settlings plays the pilot runs, and finds where each cell settles.
 func Settlings(ctx context.Context, cells []*study.Cell, r *runner.Runner, o Options) ([]Settling, error) {
 	if o.Pilots < 1 || o.Pilots > mostWarmupPilots || o.Batch < 0 || o.Window < 0 {
 		return nil, settings.Errorf("", "the pilots must be from 1 to %d, and the batch and the window positive", mostWarmupPilots)
@@ -211,7 +212,7 @@ func warmupAnswer(all []Settling, longest Settling, chosen int) []string {
 func warmupDigest(s *study.Study, longest present.Rows[Settling]) report.Table {
 	t := report.Table{
 		Title: "MSER's cut, the longest first", Rows: min(len(longest), mostWarmupRows), Use: report.Display,
-		Columns: append(present.LevelsColumn(s, func(row int) *study.Cell { return longest[row].Cell }),
+		Columns: append(design.LevelsColumn(s, func(row int) *study.Cell { return longest[row].Cell }),
 			longest.Integer("cut (requests)", Settling.cut), longest.Text("status", Settling.status),
 			longest.Number("e2e after the cut (s)", func(x Settling) float64 { return x.mser.Mean }),
 			longest.Number("with no cut", func(x Settling) float64 { return stats.Mean(x.Series) })),
@@ -223,7 +224,7 @@ func warmupDigest(s *study.Study, longest present.Rows[Settling]) report.Table {
 }
 
 func warmupTable(s *study.Study, all present.Rows[Settling], chosen int) report.Table {
-	columns := append(present.FactorColumns(s, func(row int) *study.Cell { return all[row].Cell }), Columns(all)...)
+	columns := append(design.FactorColumns(s, func(row int) *study.Cell { return all[row].Cell }), Columns(all)...)
 	return report.Table{
 		Name: "warmup", Title: "Warm-up of each cell", Rows: len(all),
 		Caption: "cut is MSER's for the cell alone, and chosen the one for all cells, both in requests. The means are of end-to-end latency in the pilot runs.",
@@ -267,7 +268,7 @@ func welchTable(s *study.Study, all []Settling) report.Table {
 	return report.Table{
 		Name: "welch", Title: "Latency by batch", Rows: len(rows), Use: report.Bulk,
 		Caption: "request is the first of the batch, and mser the statistic of a cut before it.",
-		Columns: append(present.FactorColumns(s, func(row int) *study.Cell { return all[rows[row].cell].Cell }),
+		Columns: append(design.FactorColumns(s, func(row int) *study.Cell { return all[rows[row].cell].Cell }),
 			rows.Integer("request", func(p place) int { return int(p.batch) * all[p.cell].Batch }),
 			column("e2e_mean", func(x Settling) []float64 { return x.Series }),
 			column("moving_average", func(x Settling) []float64 { return x.smooth }),

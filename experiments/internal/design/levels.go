@@ -1,4 +1,4 @@
-package present
+package design
 
 import (
 	"strings"
@@ -25,6 +25,7 @@ func LevelsOf(s *study.Study, c *study.Cell) string {
 	return strings.Join(levels, ", ")
 }
 
+// FactorsOf lists the factors by the last part of their keys: "policy, load".
 func FactorsOf(s *study.Study) string {
 	var names []string
 	for _, f := range s.Factors {
