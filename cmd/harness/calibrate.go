@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/report"
 	"harness/experiments/study"
 )
 
@@ -42,11 +43,15 @@ Examples:
 				}
 				studies = append(studies, s)
 			}
+			dir := outDir(cmd, studies[0].Config.Name)
+			if err := report.CheckFolder(dir); err != nil {
+				return err
+			}
 			d, err := experiments.Calibrate(ctx, studies, experiments.CalibrateOptions{Holdout: holdout.share, Jobs: jobs(cmd), Progress: a.progress.update})
 			if err != nil {
 				return err
 			}
-			return a.finish(cmd, outDir(cmd, studies[0].Config.Name), d)
+			return a.finish(cmd, dir, d)
 		},
 	}
 }

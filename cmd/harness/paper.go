@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/report"
 )
 
 func (a *app) paper() *cli.Command {
@@ -42,11 +43,15 @@ Examples:
 					o.Tasks = append(o.Tasks, task)
 				}
 			}
+			dir := outDir(cmd, "paper")
+			if err := report.CheckFolder(dir); err != nil {
+				return err
+			}
 			d, err := experiments.Paper(ctx, a.newRunner(cmd, ""), o) // it is too quick to need a journal
 			if err != nil {
 				return err
 			}
-			return a.finish(cmd, outDir(cmd, "paper"), d)
+			return a.finish(cmd, dir, d)
 		},
 	}
 }

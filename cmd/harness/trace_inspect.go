@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/report"
 	"harness/traces"
 )
 
@@ -46,5 +47,6 @@ func (a *app) traceArgument(ctx context.Context, cmd *cli.Command) (*traces.Tabl
 	if err != nil {
 		return nil, "", err
 	}
-	return t, outDir(cmd, stem(slices.Concat(names, cmd.StringSlice("trace"))[0])), nil
+	dir := outDir(cmd, stem(slices.Concat(names, cmd.StringSlice("trace"))[0]))
+	return t, dir, report.CheckFolder(dir)
 }

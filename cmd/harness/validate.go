@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/report"
 )
 
 func (a *app) validate() *cli.Command {
@@ -29,11 +30,15 @@ Examples:
 			if err != nil {
 				return err
 			}
+			dir := outDir(cmd, s.Config.Name)
+			if err := report.CheckFolder(dir); err != nil {
+				return err
+			}
 			d, err := experiments.Validate(ctx, s, experiments.CalibrateOptions{Jobs: jobs(cmd), Progress: a.progress.update})
 			if err != nil {
 				return err
 			}
-			return a.finish(cmd, outDir(cmd, s.Config.Name), d)
+			return a.finish(cmd, dir, d)
 		},
 	}
 }
