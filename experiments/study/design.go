@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"harness/experiments/internal/analysis"
+	"harness/experiments/internal/fraction"
 	"harness/sim"
 	"harness/sim/measure"
 	"harness/sim/queue"
@@ -49,13 +49,13 @@ func (s *Study) Cells(ctx context.Context) ([]*Cell, error) {
 }
 
 func (s *Study) design() ([][]int, error) {
-	if fraction := s.Config.Fraction; fraction != nil {
+	if wanted := s.Config.Fraction; wanted != nil {
 		for _, f := range s.Factors {
 			if len(f.Levels) != 2 {
 				return nil, s.Errorf("factors."+f.Key, "has %d levels, but a fraction needs two of every factor", len(f.Levels))
 			}
 		}
-		rows, err := analysis.Fraction(len(s.Factors), fraction.Resolution, fraction.Cells)
+		rows, err := fraction.Cells(len(s.Factors), wanted.Resolution, wanted.Cells)
 		return rows, s.doc.Locate(settings.Under("fraction", err))
 	}
 	if n := s.combinations(); n > maxCells {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+
+	"harness/experiments/internal/fraction"
 )
 
 // aliasing is the structure of a regular two-level fraction. Every factor is, up to sign, a product of basic factors:
@@ -14,17 +16,14 @@ type aliasing struct {
 
 	// aliases[column] lists the words with that column, shortest first: all of up to longestAlias factors, or else one.
 	aliases    [][][]int
-	resolution int // the length of the shortest word whose column is 0; longestWord+1 if it is longer still
+	resolution int // the length of the shortest word whose column is 0
 }
 
-const (
-	longestAlias       = 3
-	maxFractionFactors = 63
-)
+const longestAlias = 3
 
 // findAliasing returns nil unless the cells are a regular fraction in which no two factors coincide.
 func findAliasing(l *layout) *aliasing {
-	if len(l.varied) > maxFractionFactors || slices.ContainsFunc(l.varied, func(f int) bool { return len(l.Factors[f].Levels) != 2 }) {
+	if len(l.varied) > fraction.MaxFactors || slices.ContainsFunc(l.varied, func(f int) bool { return len(l.Factors[f].Levels) != 2 }) {
 		return nil
 	}
 	a := &aliasing{columns: make([]int, len(l.Factors))}
@@ -54,7 +53,7 @@ func findAliasing(l *layout) *aliasing {
 		return nil
 	}
 	columns := mapped(l.varied, func(f int) int { return a.columns[f] })
-	if a.resolution = wordLengths(weightsOf(columns, len(l.Cells)), krawtchouk(len(columns))).resolution(); a.resolution < 3 {
+	if a.resolution = fraction.Resolution(columns, len(l.Cells)); a.resolution < 3 {
 		return nil
 	}
 	a.listAliases(l.varied, len(l.Cells))

@@ -1,4 +1,5 @@
-package analysis
+// Package fraction chooses the cells of two-level fractional factorial designs.
+package fraction
 
 import (
 	"math/bits"
@@ -14,12 +15,12 @@ const (
 	maxFullFactors   = 16   // for the full factorial, which needs no search
 )
 
-// Fraction chooses the cells of a regular fraction of the design with the given number of two-level factors, and
+// Cells chooses the cells of a regular fraction of the design with the given number of two-level factors, and
 // returns their levels, 0 or 1, in ascending order. Give the resolution (from 3 to 8) for the fewest cells found that
 // reach it, or the number of cells (a power of two), or both; the other is 0. The result is the full design when
 // nothing less will do. Among fractions of a size it searches for minimum aberration: the fewest short alias words.
 // Errors are about the keys "resolution" and "cells".
-func Fraction(factors, resolution, cells int) ([][]int, error) {
+func Cells(factors, resolution, cells int) ([][]int, error) {
 	switch {
 	case factors < 1 || factors > maxSearchFactors:
 		return nil, settings.Errorf("", "a fraction takes from 1 to %d two-level factors, not %d", maxSearchFactors, factors)
@@ -107,6 +108,15 @@ func grow(factors, basic, resolution int, oddOnly bool) (candidate, bool) {
 	return beam[0], true
 }
 
+// MaxFactors is the most factors whose [Resolution] can be found.
+const MaxFactors = 63
+
+// Resolution returns the length of the shortest defining word, or 9 if it is longer than 8. A factor's column has a bit
+// for each basic factor of which it is the product.
+func Resolution(columns []int, cells int) int {
+	return wordLengths(weightsOf(columns, cells), krawtchouk(len(columns))).resolution()
+}
+
 // weightsOf counts, for each cell, the factors at their second level.
 func weightsOf(columns []int, cells int) []int {
 	weights := make([]int, cells)
@@ -124,7 +134,7 @@ func addColumn(weights []int, column int) {
 
 // wordLengths counts the defining words by the MacWilliams identity: A(j) is the mean over cells of K(j, weight).
 func wordLengths(weights []int, table []pattern) (words pattern) {
-	var counts [maxFractionFactors + 1]int64
+	var counts [MaxFactors + 1]int64
 	for _, w := range weights {
 		counts[w]++
 	}
@@ -158,7 +168,9 @@ func krawtchouk(k int) []pattern {
 func levelsOf(columns []int, basic int) [][]int {
 	cells := make([][]int, 1<<basic)
 	for cell := range cells {
-		cells[cell] = mapped(columns, func(column int) int { return bits.OnesCount(uint(cell&column)) & 1 })
+		for _, column := range columns {
+			cells[cell] = append(cells[cell], bits.OnesCount(uint(cell&column))&1)
+		}
 	}
 	slices.SortFunc(cells, slices.Compare)
 	return cells
