@@ -235,3 +235,12 @@ func BenchmarkCalibrate(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkPaper(b *testing.B) {
+	h := newBench(b)
+	for name, trace := range map[string]string{"built_in": "builtin:burstgpt", "real_week": testenv.Data(b, "traces/BurstGPT_1_first7days.csv")} {
+		measure(b, name, func(b *testing.B) map[string]float64 {
+			return map[string]float64{"wall-s": h.run(b, "paper", "--trace", trace).wall}
+		})
+	}
+}
