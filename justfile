@@ -28,8 +28,8 @@ ci:
     .ci/run
 
 # Measure the figures of docs/performance.md; give the path of a BLIS binary, in its checkout, to compare with it
-bench blis="" only=".":
-    HARNESS_BLIS={{ quote(if blis == "" { "" } else { absolute_path(blis) }) }} go test ./cmd/harness ./experiments/runner -run '^$' -bench {{ quote(only) }} -benchtime 5x -timeout 1h -p 1
+bench blis="" only="." repeats="5":
+    HARNESS_BLIS={{ quote(if blis == "" { "" } else { absolute_path(blis) }) }} go test ./cmd/harness ./experiments/runner -run '^$' -bench {{ quote(only) }} -benchtime {{ quote(repeats + "x") }} -timeout 1h -p 1
 
 # Fuzz every parser for a while
 fuzz time="30s":

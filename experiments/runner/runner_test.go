@@ -8,9 +8,11 @@ import (
 	"math"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"harness/configs"
 	"harness/experiments/runner"
@@ -178,14 +180,20 @@ func TestSimulatorVersion(t *testing.T) {
 	}
 }
 
-// BenchmarkJournal gives what the journal adds to the main study.
+// BenchmarkJournal gives what the journal adds to the main study: the median over pairs of runs, so that a drift in the
+// machine's speed cancels.
 func BenchmarkJournal(b *testing.B) {
 	cells, metrics := example(b, "study", "metrics=[wait_mean]")
-	for name, dir := range map[string]string{"without": "", "with": b.TempDir()} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				play(b, runner.Options{Jobs: 1, Dir: dir, Fresh: true}, cells, metrics, 0, 500)
-			}
-		})
+	seconds := func(dir string) float64 {
+		began := time.Now()
+		play(b, runner.Options{Jobs: 1, Dir: dir, Fresh: true}, cells, metrics, 0, 500)
+		return time.Since(began).Seconds()
 	}
+	var added []float64
+	for b.Loop() {
+		added = append(added, 100*(seconds(b.TempDir())/seconds("")-1))
+	}
+	slices.Sort(added)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added[len(added)/2], "%-added")
 }

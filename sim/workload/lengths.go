@@ -71,6 +71,9 @@ func (f *flow) setLengths(l Lengths, prompts bool) error {
 		return err
 	}
 	notes, warnings := len(f.notes), len(f.warnings)
+	if !prompts && l.From == "fitted" && l.Input == nil && l.Output == nil { // fitting what nothing reads would only delay the start
+		l.Input = &Law{Dist: "constant", Mean: max(1, math.Round(f.trace.data.InputMean))}
+	}
 	if f.lengths.input, err = f.column("input", l, l.Input, input, defaultInput); err != nil {
 		return err
 	}
