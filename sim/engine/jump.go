@@ -138,13 +138,13 @@ func (r *Replica) allocateAlong(steps series, k int64) {
 	before := int64(r.blocks - r.pool.Free())
 	used, phase := before, c.phase
 	var plain, weighted int64
+	due := c.due
 	walk := func(from, to int64) {
 		for j := from; j < to; j++ {
-			used += int64(c.due[phase])
+			used += int64(due[phase])
 			plain, weighted = plain+used, weighted+j*used
-			if phase++; phase == len(c.due) {
-				phase = 0
-			}
+			phase++
+			phase &= (phase - len(due)) >> 63 // wraps to 0 without a branch that would be mispredicted
 		}
 	}
 	if k < 2*size {

@@ -122,7 +122,11 @@ func (t *Tally) cruised(groups []group, first, growth, k int64) {
 		return
 	}
 	for _, g := range groups {
-		if !g.warmup {
+		switch {
+		case g.warmup:
+		case k == 1:
+			t.gaps(g.tenant).Add(first, int64(g.count))
+		default:
 			t.gaps(g.tenant).AddSeries(first, growth, k, int64(g.count))
 		}
 	}

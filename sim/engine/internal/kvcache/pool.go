@@ -38,7 +38,14 @@ func (p *Pool) Free() int { return p.free }
 
 // Take removes n ≤ Free blocks from the head of the free queue and erases their keys.
 func (p *Pool) Take(n int) {
-	p.free -= n
+	if p.free -= n; len(p.nodes) == 1 { // no block has ever had a key; this much is inlined
+		p.nodes[0].ahead -= n
+		return
+	}
+	p.evict(n)
+}
+
+func (p *Pool) evict(n int) {
 	for {
 		b := p.nodes[0].next
 		head := &p.nodes[b]
