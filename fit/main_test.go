@@ -1,14 +1,9 @@
-package fit
+package fit_test
 
 import (
-	"flag"
 	"testing"
+
+	"harness/stats/testenv"
 )
 
-// TestMain makes the properties repeat; -rapid.seed tries other cases.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testenv.RunSeeded(m) }

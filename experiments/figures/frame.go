@@ -168,6 +168,7 @@ func (fr *frame) drawXTicks(c *canvas) {
 		switch half := c.widest(t.lines, tickText) / 2; {
 		case fr.bareX:
 		case fr.slanted:
+			x = min(x, a.right+overhang-tickText.height(len(t.lines)-1)/math.Sqrt2) // the later lines of a label lie to the right
 			for i, line := range t.lines {
 				shift := (tickText.height(i) - tickText.height(len(t.lines)-1)/2) * math.Sqrt2
 				c.text(line, tickText, point{x + shift + 2.5, a.bottom + tickGap + 4}, 1, 45)

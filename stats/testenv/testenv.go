@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,4 +58,12 @@ func Missing(t testing.TB, what string) {
 		t.Fatalf("needs %s, which CI must provide", what)
 	}
 	t.Skipf("needs %s", what)
+}
+
+// RunSeeded runs a package's tests so that its properties repeat; -rapid.seed tries other cases.
+func RunSeeded(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
 }
