@@ -1,7 +1,6 @@
 package fleet_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"harness/sim/fleet"
 	"harness/sim/latency"
 	"harness/sim/settings"
+	"harness/stats/testenv"
 )
 
 // tester is what testing.T and rapid.T share.
@@ -58,12 +58,12 @@ func same[T any](t tester, what string, got, want T) {
 	}
 }
 
-// TestMain makes the properties repeat, on enough cases for rare coincidences; -rapid.seed tries others.
+// TestMain runs the properties on enough cases for rare coincidences.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "400")); err != nil {
+	if err := flag.Set("rapid.checks", "400"); err != nil {
 		panic(err)
 	}
-	m.Run()
+	testenv.RunSeeded(m)
 }
 
 func pick[T any](t *rapid.T, label string, options ...T) T {
