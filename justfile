@@ -17,11 +17,11 @@ serve *args:
 test:
     go test ./...
 
-# Check formatting, go vet and golangci-lint
+# Check formatting, go vet and golangci-lint, with a cache that no other checkout shares
 lint:
     test -z "$(gofmt -l .)"
     go vet ./...
-    golangci-lint run ./...
+    GOLANGCI_LINT_CACHE={{ quote(justfile_directory() / ".cache" / "lint") }} golangci-lint run ./...
 
 # Everything that CI runs
 ci:
