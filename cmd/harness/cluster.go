@@ -87,11 +87,7 @@ func (a *app) clusterShard() *cli.Command {
 			}
 			r := a.newRunner(cmd, cmd.String("out"))
 			d, err := experiments.PlannedShard(ctx, plan, r, cmd.Int("index"), study.Options{Progress: a.progress.update})
-			if err := closeRunner(r, err); err != nil {
-				return err
-			}
-			addCounts(d, r)
-			return a.show(cmd, "", d)
+			return a.concludeShard(cmd, r, d, err)
 		},
 	}
 }

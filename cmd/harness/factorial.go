@@ -42,9 +42,5 @@ func (a *app) runShard(ctx context.Context, cmd *cli.Command) error {
 	}
 	r := a.newRunner(cmd, outDir(cmd, s.Config.Name))
 	d, err := experiments.Shard(ctx, s, r, shard)
-	if err := closeRunner(r, err); err != nil {
-		return err
-	}
-	addCounts(d, r)
-	return a.show(cmd, "", d)
+	return a.concludeShard(cmd, r, d, err)
 }

@@ -60,12 +60,32 @@ func (a *app) newRunner(cmd *cli.Command, dir string) *runner.Runner {
 	return runner.New(runner.Options{Jobs: jobs(cmd), Dir: dir, Fresh: cmd.Bool("fresh"), Progress: a.progress.update})
 }
 
-// runStudy loads the command's study, runs an experiment on it, and stores and prints the result.
-func (a *app) runStudy(ctx context.Context, cmd *cli.Command, experiment func(context.Context, *study.Study, *runner.Runner) (*report.Document, error)) error {
+// onStudy loads the command's study, and stores and prints what an experiment makes of it.
+func (a *app) onStudy(cmd *cli.Command, experiment func(*study.Study) (*report.Document, error)) error {
 	s, err := a.loadStudy(cmd)
 	if err != nil {
 		return err
 	}
+	d, err := experiment(s)
+	if err != nil {
+		return err
+	}
+	return a.finish(cmd, outDir(cmd, s.Config.Name), d)
+}
+
+// A replicated experiment plays its runs through a runner.
+type replicated func(context.Context, *study.Study, *runner.Runner) (*report.Document, error)
+
+// runStudy is [app.onStudy] for an experiment whose runs go to the journal.
+func (a *app) runStudy(ctx context.Context, cmd *cli.Command, experiment replicated) error {
+	s, err := a.loadStudy(cmd)
+	if err != nil {
+		return err
+	}
+	return a.runLoaded(ctx, cmd, s, experiment)
+}
+
+func (a *app) runLoaded(ctx context.Context, cmd *cli.Command, s *study.Study, experiment replicated) error {
 	r := a.newRunner(cmd, outDir(cmd, s.Config.Name))
 	d, err := experiment(ctx, s, r)
 	return a.conclude(cmd, r, d, err)
@@ -84,6 +104,15 @@ func (a *app) conclude(cmd *cli.Command, r *runner.Runner, d *report.Document, f
 	}
 	addCounts(d, r)
 	return a.show(cmd, r.Dir(), d)
+}
+
+// concludeShard is [app.conclude] for a shard, which stores only its runs.
+func (a *app) concludeShard(cmd *cli.Command, r *runner.Runner, d *report.Document, failure error) error {
+	if err := closeRunner(r, failure); err != nil {
+		return err
+	}
+	addCounts(d, r)
+	return a.show(cmd, "", d)
 }
 
 func closeRunner(r *runner.Runner, failure error) error {

@@ -116,19 +116,6 @@ Examples:
 	}
 }
 
-// onStudy loads the command's study, and stores and prints what an experiment makes of it.
-func (a *app) onStudy(cmd *cli.Command, experiment func(*study.Study) (*report.Document, error)) error {
-	s, err := a.loadStudy(cmd)
-	if err != nil {
-		return err
-	}
-	d, err := experiment(s)
-	if err != nil {
-		return err
-	}
-	return a.finish(cmd, outDir(cmd, s.Config.Name), d)
-}
-
 func namesFlag() cli.Flag {
 	return &cli.StringFlag{Name: "names", Value: "v1", Usage: "use the metric names of vLLM's `ENGINE`: v1 or v0"}
 }

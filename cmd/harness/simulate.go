@@ -6,6 +6,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments"
+	"harness/experiments/report"
+	"harness/experiments/study"
 )
 
 func (a *app) simulate() *cli.Command {
@@ -26,17 +28,11 @@ Examples:
 			&cli.FloatFlag{Name: "to", Usage: "plot and trace the steps up to second `S`", DefaultText: "its end"},
 		},
 		Action: func(ctx context.Context, cmd *cli.Command) error {
-			s, err := a.loadStudy(cmd)
-			if err != nil {
-				return err
-			}
-			d, err := experiments.Simulate(ctx, s, experiments.SimulateOptions{
-				StepPlots: !cmd.Bool("no-report"), Perfetto: cmd.Bool("perfetto"), From: cmd.Float("from"), To: cmd.Float("to"),
+			return a.onStudy(cmd, func(s *study.Study) (*report.Document, error) {
+				return experiments.Simulate(ctx, s, experiments.SimulateOptions{
+					StepPlots: !cmd.Bool("no-report"), Perfetto: cmd.Bool("perfetto"), From: cmd.Float("from"), To: cmd.Float("to"),
+				})
 			})
-			if err != nil {
-				return err
-			}
-			return a.finish(cmd, outDir(cmd, s.Config.Name), d)
 		},
 	}
 }

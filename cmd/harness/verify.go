@@ -45,7 +45,7 @@ Examples:
 }
 
 // runQueueStudy is [app.runStudy] with the M/M/1 example in place of a missing argument.
-func (a *app) runQueueStudy(ctx context.Context, cmd *cli.Command, experiment func(context.Context, *study.Study, *runner.Runner) (*report.Document, error)) error {
+func (a *app) runQueueStudy(ctx context.Context, cmd *cli.Command, experiment replicated) error {
 	if cmd.Args().Present() {
 		return a.runStudy(ctx, cmd, experiment)
 	}
@@ -56,7 +56,5 @@ func (a *app) runQueueStudy(ctx context.Context, cmd *cli.Command, experiment fu
 	if err != nil {
 		return err
 	}
-	r := a.newRunner(cmd, outDir(cmd, s.Config.Name))
-	d, err := experiment(ctx, s, r)
-	return a.conclude(cmd, r, d, err)
+	return a.runLoaded(ctx, cmd, s, experiment)
 }
