@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"runtime"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"harness/experiments/report"
 	"harness/experiments/study"
-	"harness/stats"
 	"harness/traces"
 	"harness/traces/tracefile"
 )
@@ -33,7 +29,7 @@ Examples:
   harness trace convert chats.json turns.jsonl --set turns=all
   harness trace convert azure.csv replay.jsonl --to mooncake`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "write the format `NAME`: " + strings.Join(tracefile.WriteFormats(), ", "), DefaultText: "by the ending of OUT"},
+			toFlag(),
 			&cli.BoolFlag{Name: "force", Usage: "with several inputs, replace OUT if it exists"},
 		},
 		Action: a.convertTrace,
@@ -65,38 +61,7 @@ func (a *app) convertTrace(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := tracefile.Write(out, t, format); err != nil {
-		return err
-	}
-	if isStream(out, a.stdout) {
-		a.stdout = a.stderr // the summary must not end up in the trace
-	}
-	return a.show(cmd, "", conversion(t, out, format))
-}
-
-// isStream reports whether path names what w writes to, as /dev/stdout does.
-func isStream(path string, w io.Writer) bool {
-	file, _ := w.(*os.File)
-	open, err := file.Stat() // a nil file gives an error
-	named, pathErr := os.Stat(path)
-	return err == nil && pathErr == nil && os.SameFile(open, named)
-}
-
-// protectInputs refuses to replace an input, or what may be one: `convert *.csv` takes the last file for OUT.
-func protectInputs(cmd *cli.Command, inputs []string, out string) error {
-	target, err := os.Stat(out)
-	if err != nil {
-		return nil //nolint:nilerr // nothing is there to lose, and writing reports any other cause
-	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-			return usagef(cmd, "%s is both an input and the output; name a new file to write", out)
-		}
-	}
-	if len(inputs) > 1 && target.Mode().IsRegular() && !cmd.Bool("force") {
-		return usagef(cmd, "the last argument is the output, and %s exists; add a new name after it, or replace it with --force", out)
-	}
-	return nil
+	return a.writeTrace(cmd, t, out, format, conversion(t, out, format))
 }
 
 func conversion(t *traces.Table, out, format string) *report.Document {
@@ -106,7 +71,6 @@ func conversion(t *traces.Table, out, format string) *report.Document {
 		Answer:    []string{fmt.Sprintf("Wrote %s as %s. Requests: %d. Rows read (%s): %d.", out, format, t.Len(), origin.Format, origin.Rows)},
 		Notes:     origin.Notes,
 		Synthetic: origin.Synthetic,
-		Warnings:  lostColumns(t, format),
 		Fields: map[string]any{
 			"format": origin.Format, "rows": origin.Rows, "requests": t.Len(), "skipped": origin.Skipped,
 			"inputs": origin.Files, "output": out, "output_format": format,
@@ -116,37 +80,4 @@ func conversion(t *traces.Table, out, format string) *report.Document {
 		d.Answer = append(d.Answer, "Skipped ("+skipped+").")
 	}
 	return d
-}
-
-// lostColumns warns of what a trace has and another tool's layout does not.
-func lostColumns(t *traces.Table, format string) []stats.Warning {
-	if format != "mooncake" && format != "vidur" && format != "burstgpt" {
-		return nil
-	}
-	const mooncakeBlock = 512
-	shares := t.Prefixes.Offsets != nil
-	var lost []string
-	for _, c := range []struct {
-		name string
-		lost bool
-	}{
-		{"tenants", t.Tenant.Codes != nil},
-		{"priorities", t.Priority != nil},
-		{"shared prefixes", shares && format != "mooncake"},
-		{"parts of prefixes that fill no block of 512 tokens", shares && format == "mooncake" && max(t.Prefixes.BlockTokens, 1)%mooncakeBlock != 0},
-		{"models", len(t.Model.Names) > 1 && format != "burstgpt"},
-		{"measured latencies", t.TTFT != nil || t.E2E != nil},
-	} {
-		if c.lost {
-			lost = append(lost, c.name)
-		}
-	}
-	if lost == nil {
-		return nil
-	}
-	return []stats.Warning{{
-		Code:   "lost-columns",
-		Detail: fmt.Sprintf("the %s layout has no place for the %s", format, strings.Join(lost, " or ")),
-		Remedy: "leave out --to for a native file that holds everything",
-	}}
 }

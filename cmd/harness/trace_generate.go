@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -26,7 +25,7 @@ Examples:
   harness trace generate configs/study.yaml heavy.parquet --set workload.load=1.3 --replication 4
   harness trace generate configs/sharegpt.yaml replay.jsonl --to mooncake`,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "write the format `NAME`: " + strings.Join(tracefile.WriteFormats(), ", "), DefaultText: "by the ending of OUT"},
+			toFlag(),
 			&cli.IntFlag{Name: "replication", Usage: "write replication `N` of the study, from 0", DefaultText: "the run that simulate plays"},
 		},
 		Action: a.generateTrace,
@@ -67,11 +66,7 @@ func (a *app) generateTrace(ctx context.Context, cmd *cli.Command) error {
 			return err
 		}
 	}
-	if err := tracefile.Write(out, t, format); err != nil {
-		return err
-	}
-	d.Warnings = append(d.Warnings, lostColumns(t, format)...)
 	d.Answer = slices.Insert(d.Answer, 0, fmt.Sprintf("Wrote %s as %s.", out, format))
 	d.Fields["output"], d.Fields["output_format"] = out, format
-	return a.show(cmd, "", d)
+	return a.writeTrace(cmd, t, out, format, d)
 }
