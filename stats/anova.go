@@ -76,8 +76,7 @@ type model struct {
 	between, within grid
 	sizes           []int // replications per group
 	balanced        bool
-	means           []float64   // [group][within contrast]
-	effects         []float64   // means, transformed across the groups too
+	effects         []float64   // [between contrast][within contrast], of the cells' means
 	residuals       [][]float64 // per within contrast, every group's replications less their mean
 	total           float64     // sum of squares about the grand mean
 	rounding        float64     // a mean square this small is floating-point noise
@@ -121,8 +120,7 @@ func newModel(design []Factor, cells [][]float64) (*model, error) {
 			}
 		}
 	}
-	_, variance := MeanVariance(data)
-	m.total = variance * float64(len(data)-1)
+	m.total = Variance(data) * float64(len(data)-1)
 	if len(data) > 1 && (math.IsNaN(m.total) || math.IsInf(m.total, 0)) {
 		return nil, errors.New("a value is missing, infinite or too large to square")
 	}
@@ -130,17 +128,16 @@ func newModel(design []Factor, cells [][]float64) (*model, error) {
 	m.rounding = noise * noise
 
 	m.within.transform(data, subjects)
-	m.means = make([]float64, len(cells))
+	m.effects = make([]float64, len(cells)) // by group, until they are transformed across the groups too
 	for c := range m.within.size() {
 		rest := data[c*subjects:][:subjects]
 		m.residuals = append(m.residuals, rest)
 		for g, n := range m.sizes {
 			mean := Mean(rest[:n])
 			floats.AddConst(-mean, rest[:n])
-			m.means[g*m.within.size()+c], rest = mean, rest[n:]
+			m.effects[g*m.within.size()+c], rest = mean, rest[n:]
 		}
 	}
-	m.effects = slices.Clone(m.means)
 	m.between.transform(m.effects, m.within.size())
 	return m, nil
 }
@@ -255,7 +252,7 @@ func (m *model) term(s stratum, mask int) Term {
 	t.EtaSquared = fRatio(t.SS, m.total)
 	t.PartialEtaSquared = fRatio(t.SS, t.SS+s.ss)
 	if t.DF == 1 {
-		scale := 2 / math.Sqrt(float64(len(m.means)))
+		scale := 2 / math.Sqrt(float64(len(m.effects)))
 		t.Effect = Estimate{Value: scale * contrasts[0], SE: scale * math.Sqrt(s.variance), DF: s.df, N: slices.Min(m.sizes)}
 		if s.ss > 0 {
 			t.Effect.DF = s.robustDF
