@@ -68,17 +68,16 @@ func isLimit(t reflect.Type) bool { return indirect(t) == reflect.TypeFor[Limit]
 func shorthandFor(fields []field, v *Value) (field, bool) {
 	var fallback field
 	found := false
+	_, numeric := parseNumber(v.text)
 	for _, f := range fields {
 		if !f.shorthand {
 			continue
 		}
-		if decode(v, reflect.New(f.typ).Elem(), f.tag, "") == nil {
-			_, numeric := parseNumber(v.text)
-			if indirect(f.typ).Kind() != reflect.String || !numeric || !found {
-				return f, true
-			}
+		takesText := indirect(f.typ).Kind() == reflect.String
+		if decode(v, reflect.New(f.typ).Elem(), f.tag, "") == nil && (!takesText || !numeric || !found) {
+			return f, true
 		}
-		if _, numeric := parseNumber(v.text); !found || (!numeric && indirect(f.typ).Kind() == reflect.String) {
+		if !found || (takesText && !numeric) {
 			fallback, found = f, true
 		}
 	}

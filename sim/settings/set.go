@@ -31,7 +31,10 @@ func set(v *Value, t reflect.Type, parent, key string, to *Value) (*Value, error
 			return nil, err
 		}
 		inner = f.typ
-		if short, ok := shorthandFor(fields, v); v.kind != mapping && ok {
+		if v.kind == mapping {
+			break
+		}
+		if short, ok := shorthandFor(fields, v); ok {
 			v = &Value{kind: mapping, where: v.where, dir: v.dir, keys: []*Value{{text: short.key, where: v.where}}, items: []*Value{v}}
 		}
 	case t.Kind() == reflect.Slice:
