@@ -91,7 +91,7 @@ func newSample(n int, at func(i int) float64, r rounding) (*Sample, error) {
 		x := at(i)
 		s.variance += (x - s.mean) * (x - s.mean)
 		if r.tick > 0 {
-			k := math.Round(x / r.tick)
+			k := r.ticks(x)
 			if k < float64(len(small)) {
 				small[int(k)]++
 				continue
