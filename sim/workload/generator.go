@@ -2,6 +2,7 @@ package workload
 
 import (
 	"math"
+	"slices"
 
 	"harness/sim"
 	"harness/sim/settings"
@@ -155,12 +156,9 @@ func (g *Generator) setLabels(reels []reel, src *Source) {
 			w.Tenant[i] = src.rowTenants[labels[reels[0].row(i)]]
 		}
 	}
-	for _, f := range src.flows {
-		if f.hasPriority() {
-			w.Priority = resize(&g.priority, w.Len())
-			g.each(reels, func(id int, r *reel, i int) { w.Priority[id] = r.priority(i) })
-			return
-		}
+	if slices.ContainsFunc(src.flows, (*flow).hasPriority) {
+		w.Priority = resize(&g.priority, w.Len())
+		g.each(reels, func(id int, r *reel, i int) { w.Priority[id] = r.priority(i) })
 	}
 }
 
