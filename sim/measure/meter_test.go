@@ -18,12 +18,7 @@ const (
 	rejected = sim.Rejected
 )
 
-type failer interface {
-	Helper()
-	Errorf(string, ...any)
-}
-
-func expect(t failer, run sim.Run, out *sim.Outcomes, want map[string]float64) measure.Diagnostics {
+func expect(t rapid.TB, run sim.Run, out *sim.Outcomes, want map[string]float64) measure.Diagnostics {
 	t.Helper()
 	names := slices.Sorted(maps.Keys(want))
 	got := make([]float64, len(names))
