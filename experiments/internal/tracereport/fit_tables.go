@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"harness/experiments/figures"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/fit"
 )
@@ -73,17 +74,14 @@ func fitTables(quantities []*FitQuantity) []report.Table {
 		fit.Fit
 		rank int
 	}
-	var rows []entry
+	var rows present.Rows[entry]
 	for _, q := range quantities {
 		for rank, f := range q.ranking.Fits {
 			rows = append(rows, entry{q, f, rank})
 		}
 	}
-	number := func(name string, of func(entry) float64) report.Column {
-		return report.Number(name, func(i int) float64 { return of(rows[i]) })
-	}
 	parameter := func(name string) report.Column {
-		return number(name, func(e entry) float64 {
+		return rows.Number(name, func(e entry) float64 {
 			for _, p := range e.Distribution.Parameters() {
 				if p.Name == name {
 					return p.Value
@@ -95,29 +93,27 @@ func fitTables(quantities []*FitQuantity) []report.Table {
 	return []report.Table{{
 		Name: "fits", Title: "Every fit", Rows: len(rows),
 		Columns: []report.Column{
-			report.Text("quantity", func(i int) string { return rows[i].Key }),
-			report.Text("family", func(i int) string { return string(rows[i].Distribution.Family()) }),
-			report.Integer("rank", func(i int) int { return rows[i].rank + 1 }),
+			rows.Text("quantity", func(e entry) string { return e.Key }),
+			rows.Text("family", func(e entry) string { return string(e.Distribution.Family()) }),
+			rows.Integer("rank", func(e entry) int { return e.rank + 1 }),
 			parameter("shape"), parameter("scale"), parameter("mu"), parameter("sigma"),
-			number("ks", func(e entry) float64 { return e.KS }),
-			number("p", func(e entry) float64 { return e.p[e.rank] }),
-			number("ad", func(e entry) float64 { return e.ad[e.rank] }),
-			number("aic", func(e entry) float64 { return e.AIC }),
-			number("log_likelihood", func(e entry) float64 { return e.LogLikelihood }),
-			number("mean", func(e entry) float64 { return e.Distribution.Mean() }),
-			number("observed_mean", func(e entry) float64 { return e.Sample.Mean() }),
-			number("cv2", func(e entry) float64 { return fit.CV2(e.Distribution) }),
-			number("observed_cv2", func(e entry) float64 { return e.Sample.CV2() }),
-			report.Text("warnings", func(i int) string {
-				var codes []string
-				if rows[i].rank == rows[i].chosen() {
-					for _, w := range rows[i].warnings() {
-						codes = append(codes, w.Code)
-					}
-				} else if rows[i].Poor(rows[i].Sample.Len()) {
-					codes = []string{"poor-fit"}
+			rows.Number("ks", func(e entry) float64 { return e.KS }),
+			rows.Number("p", func(e entry) float64 { return e.p[e.rank] }),
+			rows.Number("ad", func(e entry) float64 { return e.ad[e.rank] }),
+			rows.Number("aic", func(e entry) float64 { return e.AIC }),
+			rows.Number("log_likelihood", func(e entry) float64 { return e.LogLikelihood }),
+			rows.Number("mean", func(e entry) float64 { return e.Distribution.Mean() }),
+			rows.Number("observed_mean", func(e entry) float64 { return e.Sample.Mean() }),
+			rows.Number("cv2", func(e entry) float64 { return fit.CV2(e.Distribution) }),
+			rows.Number("observed_cv2", func(e entry) float64 { return e.Sample.CV2() }),
+			rows.Text("warnings", func(e entry) string {
+				switch {
+				case e.rank == e.chosen():
+					return present.WarningCodes(e.warnings())
+				case e.Poor(e.Sample.Len()):
+					return "poor-fit"
 				}
-				return strings.Join(codes, ";")
+				return ""
 			}),
 		},
 	}, {
