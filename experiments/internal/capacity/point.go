@@ -35,7 +35,7 @@ type Point struct {
 
 	limits  []Limit
 	alpha   float64
-	growing bool
+	growing bool // the runs themselves show a backlog without a steady state
 }
 
 // Meets reports whether the point is stable and within every limit.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/experiments/internal/design"
 	"harness/experiments/runner"
 	"harness/experiments/study"
 	"harness/sim"
@@ -22,11 +23,6 @@ type Search struct {
 	AsWritten    bool // on the axis of replicas: only judge the cell, whose size is given
 	Limits       []Limit
 	Replications int
-
-	// Observe returns independent values of one metric of a sample.
-	Observe func(c *study.Cell, sample runner.Sample, metric int) []float64
-	// Growing reports whether the runs themselves show a backlog without a steady state.
-	Growing func(c *study.Cell, sample runner.Sample) bool
 
 	base        *study.Cell // Cell, with longer runs if they are needed
 	within      span
@@ -176,9 +172,10 @@ func (s *Search) at(ctx context.Context, x float64) (*Point, error) {
 	}
 	p := &Point{X: x, Cell: c, Sample: samples[0], Saturation: s.shared, limits: s.Limits, alpha: c.Config.Alpha}
 	for m := range p.Sample.Values {
-		p.Values = append(p.Values, estimate(s.Observe(c, p.Sample, m)))
+		p.Values = append(p.Values, estimate(design.Observations(c, p.Sample, nil, m)))
 	}
-	p.growing, p.Rate = s.Growing(c, p.Sample), stats.Interval{Mean: facts.Rate, Low: facts.Rate, High: facts.Rate}
+	p.growing = design.TrendOf(c, p.Sample) == design.Growing
+	p.Rate = stats.Interval{Mean: facts.Rate, Low: facts.Rate, High: facts.Rate}
 	switch {
 	case s.Axis == Clients:
 		p.Rate = p.Interval(len(s.Limits))

@@ -107,13 +107,7 @@ type capacityFinding struct {
 
 func (p *capacityPlan) add(ctx context.Context, r *runner.Runner, c *study.Cell, cells []*study.Cell) (err error) {
 	replications := p.study.Config.Replications
-	search := capacity.Search{
-		Study: p.study, Runner: r, Cell: c, Replications: max(replications.Count, replications.Min),
-		Observe: func(c *study.Cell, sample runner.Sample, m int) []float64 {
-			return design.Observations(c, sample, nil, m)
-		},
-		Growing: func(c *study.Cell, sample runner.Sample) bool { return design.TrendOf(c, sample) == design.Growing },
-	}
+	search := capacity.Search{Study: p.study, Runner: r, Cell: c, Replications: max(replications.Count, replications.Min)}
 	if c.Repeats() {
 		search.Replications = 1
 	}
