@@ -20,7 +20,7 @@ func (f *capacityFinding) replicas() stats.Interval {
 		}
 		return p.Bill().Replicas
 	}
-	found := stats.Interval{Mean: of(f.Pass, math.NaN()), Low: math.NaN(), High: math.NaN()}
+	found := present.WithoutBounds(of(f.Pass, math.NaN()))
 	if f.Possible.Pass != nil && !f.search.AsWritten {
 		found.Low, found.High = of(f.Possible.Pass, 0), of(f.Sure.Pass, math.Inf(1))
 	}

@@ -119,9 +119,8 @@ func (f *capacityFinding) series(limit int) figures.Series {
 	s := figures.Series{Kind: figures.LinePoints}
 	for _, p := range slices.SortedFunc(slices.Values(f.Curve), func(a, b *capacity.Point) int { return cmp.Compare(f.position(a), f.position(b)) }) {
 		value := p.Interval(limit)
-		s.X, s.Y = append(s.X, f.position(p)), append(s.Y, value.Mean)
-		s.YLow, s.YHigh = append(s.YLow, max(0, value.Low)), append(s.YHigh, value.High)
-		s.Hollow = append(s.Hollow, !p.Meets(capacity.Likely))
+		value.Low = max(0, value.Low)
+		present.PlotAt(&s, f.position(p), value, !p.Meets(capacity.Likely))
 	}
 	return s
 }

@@ -76,7 +76,7 @@ type capacityPlan struct {
 	study    *study.Study
 	rate     float64 // 0 unless the replicas are sought
 	whole    bool    // a short trace is replayed once, not cut into windows
-	findings []*capacityFinding
+	findings present.Rows[*capacityFinding]
 }
 
 // shortestWindow is the fewest requests in which a p99 has five beyond it.

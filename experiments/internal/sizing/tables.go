@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"harness/experiments/internal/capacity"
 	"harness/experiments/internal/design"
@@ -14,26 +13,14 @@ import (
 	"harness/stats"
 )
 
-func (p *capacityPlan) number(name string, of func(*capacityFinding) float64) report.Column {
-	return report.Number(name, func(row int) float64 { return of(p.findings[row]) })
-}
-
 // atEdge is a column about the point that passes, and is empty where none does.
 func (p *capacityPlan) atEdge(name string, of func(*capacity.Point) float64) report.Column {
-	return p.number(name, func(f *capacityFinding) float64 {
+	return p.findings.Number(name, func(f *capacityFinding) float64 {
 		if f.Pass == nil {
 			return math.NaN()
 		}
 		return of(f.Pass)
 	})
-}
-
-func (p *capacityPlan) interval(name, prefix string, of func(*capacityFinding) stats.Interval) []report.Column {
-	return []report.Column{
-		p.number(name, func(f *capacityFinding) float64 { return of(f).Mean }),
-		p.number(prefix+"low", func(f *capacityFinding) float64 { return of(f).Low }),
-		p.number(prefix+"high", func(f *capacityFinding) float64 { return of(f).High }),
-	}
 }
 
 // limitNames lists the limited metrics of all cells, the written ones first.
@@ -63,8 +50,8 @@ func (p *capacityPlan) resultTables() []report.Table {
 		Caption: "Rates are requests per second, and empty where none passes. load is the workload.load that gives the rate. saturation is the rate at which " +
 			"a standing backlog is served. The metrics are their means at the edge, where runs_met of the runs are within every limit by themselves.",
 	}
-	main := p.interval("rate", "ci_", (*capacityFinding).answer)
-	further := []report.Column{p.number("load", func(f *capacityFinding) float64 {
+	main := p.findings.Interval("rate", "ci", (*capacityFinding).answer)
+	further := []report.Column{p.findings.Number("load", func(f *capacityFinding) float64 {
 		if f.Pass == nil || f.search.Axis != capacity.Load {
 			return math.NaN()
 		}
@@ -74,19 +61,19 @@ func (p *capacityPlan) resultTables() []report.Table {
 	case p.rate > 0:
 		full.Name, full.Title = "replicas", "The fewest replicas that meet the objective"
 		full.Caption = "Empty where no number passes. The metrics are their means with that many replicas, where runs_met of the runs are within every limit by themselves."
-		main = append(p.interval("replicas", "ci_", (*capacityFinding).answer), p.costColumns()...)
-		further = []report.Column{p.number("rate", func(*capacityFinding) float64 { return p.rate })}
+		main = append(p.findings.Interval("replicas", "ci", (*capacityFinding).answer), p.costColumns()...)
+		further = []report.Column{p.findings.Number("rate", func(*capacityFinding) float64 { return p.rate })}
 	case slices.ContainsFunc(p.findings, func(f *capacityFinding) bool { return f.search.Axis == capacity.Clients }):
-		main = append(main, p.interval("clients", "clients_", func(f *capacityFinding) stats.Interval {
+		main = append(main, p.findings.Interval("clients", "clients", func(f *capacityFinding) stats.Interval {
 			if f.search.Axis != capacity.Clients {
-				return stats.Interval{Mean: math.NaN(), Low: math.NaN(), High: math.NaN()}
+				return present.WithoutBounds(math.NaN())
 			}
 			return f.clients()
 		})...)
 	}
-	main = append(main, report.Text("limited_by", func(row int) string { return p.findings[row].limitedBy() }))
+	main = append(main, p.findings.Text("limited_by", (*capacityFinding).limitedBy))
 	if slices.ContainsFunc(p.findings, func(f *capacityFinding) bool { return f.search.Axis == capacity.Load }) {
-		main = append(main, p.number("saturation", func(f *capacityFinding) float64 {
+		main = append(main, p.findings.Number("saturation", func(f *capacityFinding) float64 {
 			if s := f.edge().Saturation; s != nil {
 				return s.Rate
 			}
@@ -94,7 +81,7 @@ func (p *capacityPlan) resultTables() []report.Table {
 		}))
 	}
 	for _, name := range p.limitNames() {
-		further = append(further, p.number(name, func(f *capacityFinding) float64 {
+		further = append(further, p.findings.Number(name, func(f *capacityFinding) float64 {
 			if i := f.limitIndex(name); i >= 0 && f.Pass != nil {
 				return f.Pass.Values[i].Value
 			}
@@ -102,16 +89,10 @@ func (p *capacityPlan) resultTables() []report.Table {
 		}))
 	}
 	further = append(further,
-		report.Integer("requests", func(row int) int { return p.findings[row].edge().Cell.Source.Requests() }),
-		report.Integer("runs", func(row int) int { return p.findings[row].search.Replications }),
+		p.findings.Integer("requests", func(f *capacityFinding) int { return f.edge().Cell.Source.Requests() }),
+		p.findings.Integer("runs", func(f *capacityFinding) int { return f.search.Replications }),
 		p.atEdge("runs_met", func(at *capacity.Point) float64 { return float64(at.RunsMet()) }),
-		report.Text("warnings", func(row int) string {
-			var codes []string
-			for _, w := range p.findings[row].warnings() {
-				codes = present.AddNew(codes, w.Code)
-			}
-			return strings.Join(codes, ";")
-		}))
+		p.findings.Text("warnings", func(f *capacityFinding) string { return present.WarningCodes(f.warnings()) }))
 	full.Columns = slices.Concat(design.FactorColumns(p.study, cell), main, further)
 	digest := report.Table{
 		Name: full.Name + "_digest", Title: full.Title, Rows: full.Rows, Use: report.Display, Columns: append(design.LevelsColumn(p.study, cell), main...),

@@ -162,7 +162,7 @@ func (f *capacityFinding) beyond() string {
 
 // miss says by how much the failing point fails.
 func (f *capacityFinding) miss() string {
-	i := slices.IndexFunc(f.search.Limits, func(l capacity.Limit) bool { return l.Name == f.limitedBy() })
+	i := f.limitIndex(f.limitedBy())
 	switch {
 	case i < 0:
 		return f.beyond()
@@ -170,5 +170,5 @@ func (f *capacityFinding) miss() string {
 		return f.limitedBy() + " cannot be measured"
 	}
 	limit := f.search.Limits[i]
-	return fmt.Sprintf("%s is %s against a limit of %g", limit.Name, strings.TrimSpace(report.Format(f.Fail.Values[i].Value)+" "+limit.Unit), limit.Max)
+	return fmt.Sprintf("%s is %s against a limit of %g", limit.Name, present.WithUnit(f.Fail.Values[i].Value, limit.Unit), limit.Max)
 }
