@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"harness/experiments/internal/present"
 	"harness/experiments/report"
@@ -104,7 +103,7 @@ func (c comparison) answer() []string {
 			r := wins[0]
 			lines = append(lines, fmt.Sprintf("%s is better in %d of %s, such as %s%s: %s for A against %s for B (A/B %s).",
 				side, len(wins), present.Count(len(c.contrasts), "comparison"), r.metric.Name, c.at(r.condition),
-				quantity(r.meanA, r.metric.Unit), quantity(r.meanB, r.metric.Unit), withBounds(r.ratio, ratioText)))
+				present.WithUnit(r.meanA, r.metric.Unit), present.WithUnit(r.meanB, r.metric.Unit), withBounds(r.ratio, ratioText)))
 		}
 	}
 	if slices.ContainsFunc(c.withVerdict("A better", "B better"), func(r contrast) bool { return slices.Contains(c.codes(r), failedRequests) }) {
@@ -129,8 +128,8 @@ func (c comparison) answer() []string {
 			need = fmt.Sprintf("Run each side with `harness factorial`, with one seed and at least %d replications.", fewestRuns)
 		}
 		if r.needed > 0 {
-			need += fmt.Sprintf(" If runs vary by %s%%, the gap in %s%s (A/B %s) needs %s runs a side.",
-				report.Format(100*c.Spread), r.metric.Name, c.at(r.condition), ratioText(r.ratio.Mean), runsText(r.needed))
+			need += fmt.Sprintf(" If runs vary by %s, the gap in %s%s (A/B %s) needs %s runs a side.",
+				present.Percent(c.Spread), r.metric.Name, c.at(r.condition), ratioText(r.ratio.Mean), runsText(r.needed))
 		}
 		lines = append(lines, scope+": a side has only one run to compare. Requests in a queue are not independent, so their spread within a run "+
 			"does not say how much the next run would differ.", need)
@@ -156,8 +155,6 @@ func (c comparison) notes() []string {
 	}
 	return notes
 }
-
-func quantity(x float64, unit string) string { return strings.TrimSpace(report.Format(x) + " " + unit) }
 
 func runsText(n float64) string {
 	switch {

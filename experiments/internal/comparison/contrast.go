@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"harness/experiments/internal/present"
 	"harness/sim"
 	"harness/stats"
 )
@@ -70,7 +71,7 @@ func newContrast(c condition, metric sim.Metric, alpha float64, mayPair bool) co
 		r.difference, r.p = r.estimate.Interval(alpha), r.estimate.P()
 		return r
 	}
-	r.difference, r.ratio = stats.Interval{Mean: r.meanA - r.meanB, Low: nan, High: nan}, stats.Interval{Mean: nan, Low: nan, High: nan}
+	r.difference, r.ratio = present.WithoutBounds(r.meanA-r.meanB), present.WithoutBounds(nan)
 	if r.meanB != 0 {
 		r.ratio.Mean = r.meanA / r.meanB
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"harness/experiments/figures"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 )
 
@@ -119,9 +120,7 @@ func (c comparison) figures() []figures.Figure {
 		panel := figures.Panel{Title: strings.TrimPrefix(c.at(i), " at "), X: figures.Axis{Label: "A / B"}, Marks: []figures.Mark{{Vertical: true, At: 1}}}
 		points := figures.Series{Kind: figures.Points}
 		for _, r := range c.where(func(r contrast) bool { return r.condition == i && !math.IsNaN(r.ratio.Mean) }) {
-			points.X, points.Y = append(points.X, r.ratio.Mean), append(points.Y, float64(len(points.Y)))
-			points.XLow, points.XHigh = append(points.XLow, r.ratio.Low), append(points.XHigh, r.ratio.High)
-			points.Hollow = append(points.Hollow, !(r.adjusted < c.Alpha))
+			present.PlotRow(&points, len(points.Y), r.ratio, !(r.adjusted < c.Alpha))
 			panel.Y.Categories = append(panel.Y.Categories, r.metric.Name)
 		}
 		if len(points.X) > 0 {
