@@ -99,8 +99,6 @@ func (s *Side) readTable(dir, name string) (study map[string]string, table *text
 	}
 	if table, err = textfile.ReadTable(path, bytes.NewReader(text)); err != nil {
 		return nil, nil, err
-	} else if len(table.Rows) == 0 {
-		return nil, nil, &traces.Error{File: path, Problem: "has no rows; run the study again"}
 	}
 	maps.DeleteFunc(study, func(key, _ string) bool { // the levels of a factor that played no part
 		level, named := strings.CutPrefix(key, levelPrefix)
