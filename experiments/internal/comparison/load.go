@@ -30,17 +30,19 @@ func Load(path string) (Side, error) {
 	case err != nil:
 		return s, unreadable(path, err)
 	case filepath.Base(path) == "runs.csv":
-		return s, s.readResults(filepath.Dir(path))
+		err = s.readResults(filepath.Dir(path))
 	case !info.IsDir():
 		err = s.readBench(path)
 	case exists(filepath.Join(path, "runs.csv")):
-		return s, s.readResults(path)
+		err = s.readResults(path)
 	case exists(filepath.Join(path, "metrics.csv")) && exists(filepath.Join(path, "manifest.json")):
-		return s, s.readSimulation(path)
+		err = s.readSimulation(path)
 	default:
 		err = s.readBenchFolder(path)
 	}
-	s.dropCopies()
+	if !s.Simulated {
+		s.dropCopies()
+	}
 	return s, err
 }
 
