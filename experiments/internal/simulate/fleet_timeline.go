@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/experiments/internal/steps"
 	"harness/sim"
 	"harness/sim/autoscale"
 	"harness/sim/fleet"
@@ -32,14 +33,7 @@ type poolTimeline struct {
 // timelineStep returns a round number of seconds that cuts a run into at most 400 stretches, and if it can into no
 // more than leave 20 requests in each.
 func timelineStep(seconds float64, requests int) float64 {
-	least := seconds / min(max(float64(requests)/20, 20), 400)
-	power := math.Pow(10, math.Floor(math.Log10(least)))
-	for _, factor := range []float64{1, 2, 5} {
-		if factor*power >= least {
-			return factor * power
-		}
-	}
-	return 10 * power
+	return steps.RoundUp(seconds / min(max(float64(requests)/20, 20), 400))
 }
 
 // watchFleet plays a run again, whose outcomes are known, and returns the timeline of each pool.

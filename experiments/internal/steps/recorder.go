@@ -67,7 +67,7 @@ func kindOf(s *engine.Step) kind {
 // NewRecorder returns a recorder that plots the time from one moment to a later one. Apart from that, it gathers the
 // gaps between tokens and the busiest second over the measured time.
 func NewRecorder(from, to, measuredFrom, measuredTo float64) *Recorder {
-	r := &Recorder{from: from, to: to, width: roundUp((to - from) / mostBins), measuredFrom: measuredFrom, measuredTo: measuredTo}
+	r := &Recorder{from: from, to: to, width: RoundUp((to - from) / mostBins), measuredFrom: measuredFrom, measuredTo: measuredTo}
 	r.bins = make([]bin, max(1, int(math.Ceil((to-from)/r.width-1e-6))))
 	for i := range r.bins {
 		none := gauge{low: math.Inf(1)}
@@ -79,8 +79,8 @@ func NewRecorder(from, to, measuredFrom, measuredTo float64) *Recorder {
 	return r
 }
 
-// roundUp returns the least of 1, 2 or 5 times a power of ten that is at least x.
-func roundUp(x float64) float64 {
+// RoundUp returns the least of 1, 2 or 5 times a power of ten that is at least x.
+func RoundUp(x float64) float64 {
 	power := math.Pow10(int(math.Floor(math.Log10(x))))
 	for _, digit := range []float64{1, 2, 5} {
 		if digit*power >= x {
