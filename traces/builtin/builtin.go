@@ -29,7 +29,8 @@ func Load(name string) (*traces.Table, error) {
 	name = strings.TrimPrefix(name, Prefix)
 	data, err := profiles.ReadFile(name + ".json")
 	if err != nil {
-		return nil, unknownError(name)
+		choices := Prefix + strings.Join(Names(), " or "+Prefix)
+		return nil, &traces.Error{Problem: fmt.Sprintf("there is no built-in trace %q; choose %s", name, choices)}
 	}
 	var p profile
 	if err := json.Unmarshal(data, &p); err != nil {
@@ -53,12 +54,3 @@ func describe(name string) string {
 	}
 	return "300 ShareGPT requests (from LLMServingSim, KAIST). For real lengths, pass a ShareGPT file with --trace."
 }
-
-type unknownError string
-
-func (e unknownError) Error() string {
-	return fmt.Sprintf("there is no built-in trace %q; choose %s%s", string(e), Prefix, strings.Join(Names(), " or "+Prefix))
-}
-
-// BadInput marks the error as the user's to mend.
-func (unknownError) BadInput() bool { return true }
