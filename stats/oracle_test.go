@@ -249,7 +249,6 @@ func nist(t *testing.T, name string) (certified func(label string) float64, rows
 	}, rows
 }
 
-// The digits are all that survive reading the data as float64, to within one.
 // The digits are those that the data allow once they are read as float64, rounded to one decimal.
 func TestNIST(t *testing.T) {
 	tolerance := func(digits float64) float64 { return math.Pow(10, 0.05-digits) }
