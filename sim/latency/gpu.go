@@ -47,18 +47,19 @@ func GPUs() []string {
 	return names
 }
 
+var punctuation = strings.NewReplacer("-", "", "_", "", " ", "")
+
 // plain drops the case and punctuation in which spellings of one name differ.
-func plain(name string) string {
-	return strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.ToLower(name))
-}
+func plain(name string) string { return punctuation.Replace(strings.ToLower(name)) }
 
 // resolve fills in the built-in figures.
 func (g GPU) resolve() (GPU, error) {
 	if g == (GPU{}) {
 		return g, nil
 	}
+	name := strings.TrimPrefix(plain(g.Name), "nvidia")
 	for _, known := range builtinGPUs() {
-		if plain(known.Name) == strings.TrimPrefix(plain(g.Name), "nvidia") {
+		if plain(known.Name) == name {
 			g.Name = known.Name
 			return g.over(known), nil
 		}
