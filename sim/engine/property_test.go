@@ -15,6 +15,7 @@ import (
 	"harness/sim/latency"
 	"harness/sim/measure"
 	"harness/sim/settings"
+	"harness/stats"
 )
 
 func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -160,11 +161,7 @@ func checkValues(t *rapid.T, out *sim.Outcomes, twin *plain, run sim.Run) {
 		near("prefix_hit_rate"+suffix, cached/prompt, 0)
 		near("itl_mean"+suffix, floats.Sum(gaps)/float64(len(gaps)), 1e-12)
 		for name, p := range map[string]float64{"itl_p50": 0.5, "itl_p95": 0.95, "itl_p99": 0.99} {
-			want := math.NaN()
-			if whole, fraction := math.Modf(p * float64(len(gaps)-1)); len(gaps) > 0 {
-				want = (1-fraction)*gaps[int(whole)] + fraction*gaps[min(int(whole)+1, len(gaps)-1)]
-			}
-			near(name+suffix, want, 0.004)
+			near(name+suffix, stats.Quantile(gaps, p), 0.004)
 		}
 	}
 

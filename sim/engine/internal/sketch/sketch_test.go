@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"harness/stats"
 )
 
 func TestQuantilesOfSeries(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var bySeries, oneByOne Sketch
-		var all []int64
+		var all []float64
 		for range rapid.IntRange(1, 6).Draw(t, "series") {
 			x, step := rapid.Int64Range(1, 1<<61).Draw(t, "first"), rapid.Int64Range(0, 1<<40).Draw(t, "step")
 			terms, weight := rapid.Int64Range(1, 50).Draw(t, "terms"), rapid.Int64Range(1, 3).Draw(t, "weight")
@@ -20,7 +22,7 @@ func TestQuantilesOfSeries(t *testing.T) {
 			bySeries.Merge(&part)
 			for i := range terms * weight {
 				oneByOne.Add(x+i/weight*step, 1)
-				all = append(all, x+i/weight*step)
+				all = append(all, float64(x+i/weight*step))
 			}
 		}
 		if bySeries != oneByOne {
@@ -28,19 +30,17 @@ func TestQuantilesOfSeries(t *testing.T) {
 		}
 		var mean, variance float64
 		for _, x := range all {
-			mean += float64(x) / float64(len(all))
+			mean += x / float64(len(all))
 		}
 		for _, x := range all {
-			variance += math.Pow(float64(x)-mean, 2) / float64(len(all))
+			variance += (x - mean) * (x - mean) / float64(len(all))
 		}
 		if got, want := bySeries.StdDev(), math.Sqrt(variance); math.Abs(got-want) > 0.004*math.Hypot(mean, want) {
 			t.Fatalf("standard deviation %v, want %v", got, want)
 		}
 		slices.Sort(all)
 		p := rapid.Float64Range(0, 1).Draw(t, "p")
-		whole, fraction := math.Modf(p * float64(len(all)-1))
-		want := (1-fraction)*float64(all[int(whole)]) + fraction*float64(all[min(int(whole)+1, len(all)-1)])
-		if got := bySeries.Quantile(p); math.Abs(got-want) > 0.004*want {
+		if got, want := bySeries.Quantile(p), stats.Quantile(all, p); math.Abs(got-want) > 0.004*want {
 			t.Fatalf("quantile is %v, want %v", got, want)
 		}
 		if bySeries.Reset(); bySeries != (Sketch{}) {
