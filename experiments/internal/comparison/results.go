@@ -165,7 +165,11 @@ func (s *Side) readResults(dir string) error {
 		}
 		rows[at] = append(rows[at], i)
 	}
-	for column := replication + 1; column < len(table.Header); column++ {
+	end := len(table.Header)
+	if s.Synthetic != "" {
+		end-- // the last column says so, and is no metric
+	}
+	for column := replication + 1; column < end; column++ {
 		if numbers, err = table.Numbers(column); err != nil {
 			return err
 		}
