@@ -158,13 +158,20 @@ func (s *Study) assemble(ctx context.Context, c *Cell) (err error) {
 			return settings.Errorf("warmup", "leaves out %d requests of a run of %d, so none is measured; lower it, or raise workload.requests", *n, c.Source.Requests())
 		}
 	}
-	if c.Config.Antithetic && c.replications > 0 && c.Source.Windows() > 0 {
-		return settings.Errorf("antithetic", "a replay has no random numbers to mirror; turn it off, or use arrivals: resample")
+	if err := c.checkAntithetic(); err != nil {
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Config.SLO)) {
 		if _, err := FindMetric("slo."+name, name, []*Cell{c}); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (c *Cell) checkAntithetic() error {
+	if c.Config.Antithetic && c.replications > 0 && c.Source.Windows() > 0 {
+		return settings.Errorf("antithetic", "a replay has no random numbers to mirror; turn it off, or use arrivals: resample")
 	}
 	return nil
 }

@@ -18,8 +18,8 @@ func (s *Study) Requests(ctx context.Context, whole bool) (*Cell, error) {
 	if c.Source, err = s.parts.source(ctx, s.Config.Workload, c.replications, true); err != nil {
 		return nil, s.doc.Locate(settings.Under("workload", err))
 	}
-	if s.Config.Antithetic && !whole && c.Source.Windows() > 0 {
-		return nil, s.Errorf("antithetic", "a replay has no random numbers to mirror; turn it off, or use arrivals: resample")
+	if err := c.checkAntithetic(); err != nil {
+		return nil, s.doc.Locate(err)
 	}
 	return c, nil
 }
