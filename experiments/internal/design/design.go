@@ -26,14 +26,23 @@ type Design struct {
 	Warmup  runner.Warmup
 }
 
-// Prepare expands a study into cells and chooses their warm-up.
-func Prepare(ctx context.Context, s *study.Study, r *runner.Runner) (*Design, error) {
+// Expand makes a study's cells and finds their metrics. It plays no run, so the warm-up is left to the caller.
+func Expand(ctx context.Context, s *study.Study) (*Design, error) {
 	d := &Design{Study: s}
 	var err error
 	if d.Cells, err = s.Cells(ctx); err != nil {
 		return nil, err
 	}
 	if d.Metrics, err = s.Metrics(d.Cells); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Prepare expands a study into cells and chooses their warm-up.
+func Prepare(ctx context.Context, s *study.Study, r *runner.Runner) (*Design, error) {
+	d, err := Expand(ctx, s)
+	if err != nil {
 		return nil, err
 	}
 	d.Warmup, err = r.ChooseWarmup(ctx, d.Cells)

@@ -41,11 +41,8 @@ func thaw(ctx context.Context, plan *runner.Plan, r *runner.Runner, o study.Opti
 	if err != nil {
 		return nil, err
 	}
-	d := &design.Design{Study: s}
-	if d.Cells, err = s.Cells(ctx); err != nil {
-		return nil, err
-	}
-	if d.Metrics, err = s.Metrics(d.Cells); err != nil {
+	d, err := design.Expand(ctx, s)
+	if err != nil {
 		return nil, err
 	}
 	if plan.Pilots != nil && len(d.Cells) == len(plan.Cells) {
