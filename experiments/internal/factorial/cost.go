@@ -38,8 +38,8 @@ func costSections(data analysis.Dataset) []report.Section {
 	axis := func(m sim.Metric) string { return present.Heading(m.Label, m.Unit) }
 	f := figures.Figure{
 		Name: "cost-latency", Title: "Cost against tail latency", Panels: make([]figures.Panel, 1), Columns: 1,
-		Caption: fmt.Sprintf("Each cell's means, with %s%% t intervals; down and to the left is better. "+
-			"Hollow points have no steady state. Lost requests have no latency, so read this beside drop_rate.", report.Format(100*(1-data.Alpha))),
+		Caption: fmt.Sprintf("Each cell's means, with %s t intervals; down and to the left is better. "+
+			"Hollow points have no steady state. Lost requests have no latency, so read this beside drop_rate.", present.Percent(1-data.Alpha)),
 	}
 	named, last := data.Factors, len(data.Factors)-1
 	if levels := len(named[last].Levels); last > 0 && levels <= mostCostPanels {

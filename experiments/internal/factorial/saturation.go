@@ -28,11 +28,7 @@ func describeSaturation(d *design.Design, doc *report.Document, data analysis.Da
 	var values []string
 	for _, cell := range data.Cells {
 		if mean := stats.Mean(cell.Values[0]); cell.Unsteady && !math.IsNaN(mean) {
-			var levels []string
-			for f, level := range cell.Levels {
-				levels = append(levels, data.Factors[f].Levels[level])
-			}
-			values = append(values, fmt.Sprintf("%s (%s)", present.WithUnit(mean, lead.Unit), strings.Join(levels, ", ")))
+			values = append(values, fmt.Sprintf("%s (%s)", present.WithUnit(mean, lead.Unit), cellName(data.Factors, cell)))
 		}
 	}
 	if len(values) > 1 && len(values) <= mostSaturated {
