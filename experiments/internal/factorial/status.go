@@ -30,26 +30,27 @@ func Status(dir string) (*report.Document, error) {
 		done -= len(gap.Missing)
 		incomplete = append(incomplete, gap.Shard.Index)
 	}
+	merged := plan.Merged(dir)
 	doc := &report.Document{
 		Title:  fmt.Sprintf("%s: %s × %s", plan.Name, present.Count(len(plan.Cells), "cell"), present.Count(plan.Replications, "replication")),
 		Answer: []string{fmt.Sprintf("%d of %d runs are finished (%d%%).", done, plan.Runs(), 100*done/plan.Runs())},
-		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete, "merged": plan.Merged(dir)},
+		Fields: map[string]any{"runs": plan.Runs(), "finished": done, "shards": plan.Shards, "incomplete_shards": incomplete, "merged": merged},
 	}
 	switch {
 	case len(gaps) > 0 && plan.Shards > 1:
 		doc.Sections = []report.Section{{Preformatted: strings.Join(describeGaps(plan, gaps), "\n")}}
 	case len(gaps) > 0:
 		doc.Answer = append(doc.Answer, "If it has stopped, the same command goes on from here.")
-	case plan.Merged(dir) && plan.Shards > 1:
+	case merged && plan.Shards > 1:
 		doc.Answer = append(doc.Answer, "The shards are merged, and the results are in "+dir+".")
-	case plan.Merged(dir):
+	case merged:
 		doc.Answer = append(doc.Answer, "The results are in "+dir+".")
 	case plan.Sequential:
 		doc.Answer = append(doc.Answer, "Their tables are not written yet. If it has stopped, the same command goes on from here.")
 	default:
 		doc.Answer = append(doc.Answer, "Their tables are not written yet; harness merge "+dir+" writes the results.")
 	}
-	if plan.Sequential && !plan.Merged(dir) {
+	if plan.Sequential && !merged {
 		doc.Notes = []string{"The study runs to a target precision, so it may add replications."}
 	}
 	return doc, nil
