@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/sim"
 )
@@ -43,7 +44,7 @@ func (r *Result) aloneSentence() string {
 	return fmt.Sprintf("%s%s over %d replications.", sentence, bounds(r.layout.confidence()+" interval ", mean, r.quantity), mean.N)
 }
 
-func (r *Result) quantity(x float64) string { return quantity(x, r.Metric) }
+func (r *Result) quantity(x float64) string { return present.WithUnit(x, r.Metric.Unit) }
 
 // amount formats a margin.
 func (r *Result) amount(x float64) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"harness/experiments/internal/present"
 	"harness/sim"
 	"harness/stats"
 )
@@ -70,7 +71,7 @@ func (r *Result) comparableMeans(factor int, cells []int, scale Scale) map[int]f
 func (r *Result) margin(factor, a, b int) stats.Interval {
 	m := r.gap(factor, a, b)
 	if r.Lead == Log {
-		m.Mean, m.Low, m.High = math.Expm1(m.Mean), math.Expm1(m.Low), math.Expm1(m.High)
+		m = present.MapInterval(m, math.Expm1)
 	}
 	if r.Metric.Better != sim.Higher {
 		m.Mean, m.Low, m.High = -m.Mean, -m.High, -m.Low

@@ -57,8 +57,7 @@ func companions(results []*Result) []*Result {
 	for _, name := range []string{family + "_p99", "tpot_p99", "throughput", "e2e_p99"} {
 		chosen = append(chosen, filtered(rest, func(r *Result) bool { return r.Metric.Name == name })...)
 	}
-	chosen = mapped(groupBy(append(chosen, rest...), func(r *Result) *Result { return r }), func(same []*Result) *Result { return same[0] })
-	return chosen[:room]
+	return distinct(append(chosen, rest...))[:room]
 }
 
 // rankingDigest lists the cells setting by setting, best first.

@@ -191,7 +191,7 @@ func (r *Result) effectsFigure() figures.Figure {
 			name += " *"
 		}
 		panel.Y.Categories = append(panel.Y.Categories, name)
-		addAcross(&series, i, r.shownEffect(t), l.anyUnsteady())
+		present.PlotRow(&series, i, r.shownEffect(t), l.anyUnsteady())
 	}
 	panel.Series = []figures.Series{series}
 	figure := figures.Figure{

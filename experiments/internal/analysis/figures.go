@@ -86,10 +86,7 @@ func (r *Result) interactionFigure(name string) figures.Figure {
 				series = figures.Series{Name: l.contender(points[0], line), Kind: figures.LinePoints}
 			}
 			for _, c := range points {
-				y := r.shown(c)
-				series.X, series.Y = append(series.X, float64(l.level(c, across))), append(series.Y, y.Mean)
-				series.YLow, series.YHigh = append(series.YLow, y.Low), append(series.YHigh, y.High)
-				series.Hollow = append(series.Hollow, l.Cells[c].Unsteady)
+				present.PlotAt(&series, float64(l.level(c, across)), r.shown(c), l.Cells[c].Unsteady)
 			}
 			panel.Series = append(panel.Series, series)
 		}
@@ -135,12 +132,6 @@ func (r *Result) contrastPanel(axis string) figures.Panel {
 	return panel
 }
 
-// addAcross adds a point with a horizontal interval.
-func addAcross(s *figures.Series, row int, x stats.Interval, hollow bool) {
-	s.X, s.XLow, s.XHigh = append(s.X, x.Mean), append(s.XLow, x.Low), append(s.XHigh, x.High)
-	s.Y, s.Hollow = append(s.Y, float64(row)), append(s.Hollow, hollow)
-}
-
 // forestFigure compares every two levels of the focus or, if there are more than three, each with the first.
 func (r *Result) forestFigure() figures.Figure {
 	l := r.layout
@@ -164,7 +155,10 @@ func (r *Result) forestFigure() figures.Figure {
 	settings, settingsCut := first(l.settings[focus], min(mostRows, mostForestDots/len(pairs)), "settings")
 	panel := r.contrastPanel(axis)
 	for i, pair := range pairs {
-		series := figures.Series{Kind: figures.Points}
+		if !alone || i == 0 { // with no other factor, the pairs are the rows of one series
+			panel.Series = append(panel.Series, figures.Series{Kind: figures.Points})
+		}
+		series := &panel.Series[len(panel.Series)-1]
 		for row, cells := range settings {
 			a, b := cells[pair[0]], cells[pair[1]]
 			name := l.contender(a, focus) + sign + l.levelText(b, focus)
@@ -177,14 +171,7 @@ func (r *Result) forestFigure() figures.Figure {
 			if r.Lead == Log {
 				gap = gap.Exp()
 			}
-			if alone && i > 0 {
-				addAcross(&panel.Series[0], row, gap, l.Cells[a].Unsteady || l.Cells[b].Unsteady)
-			} else {
-				addAcross(&series, row, gap, l.Cells[a].Unsteady || l.Cells[b].Unsteady)
-			}
-		}
-		if !alone || i == 0 {
-			panel.Series = append(panel.Series, series)
+			present.PlotRow(series, row, gap, l.Cells[a].Unsteady || l.Cells[b].Unsteady)
 		}
 	}
 	return figures.Figure{

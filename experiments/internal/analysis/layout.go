@@ -126,6 +126,11 @@ func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	return groups
 }
 
+// distinct returns each item once, in order of first appearance.
+func distinct[T comparable](items []T) []T {
+	return mapped(groupBy(items, func(item T) T { return item }), func(same []T) T { return same[0] })
+}
+
 func mapped[T, U any](items []T, f func(T) U) []U {
 	out := make([]U, len(items))
 	for i, item := range items {

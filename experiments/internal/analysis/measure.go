@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/experiments/internal/present"
 	"harness/sim"
 	"harness/sim/settings"
 	"harness/stats"
@@ -110,8 +111,7 @@ func (r *Result) summarise(values []float64, criticals map[float64]float64) Summ
 	}
 	t := critical(criticals, r.layout.Alpha, s.estimates[Raw].DF)
 	s.Mean, s.SD = s.estimates[Raw].Within(t), s.estimates[Raw].SE*math.Sqrt(float64(len(kept)))
-	g := s.estimates[Log].Within(t).Exp()
-	s.Geometric = stats.Interval{Mean: g.Mean * r.origin, Low: g.Low * r.origin, High: g.High * r.origin, N: g.N}
+	s.Geometric = present.MapInterval(s.estimates[Log].Within(t).Exp(), func(x float64) float64 { return x * r.origin })
 	if !s.complete {
 		s.Warnings = append(s.Warnings, stats.Warning{
 			Code:   codeMissing,

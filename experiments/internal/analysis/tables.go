@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/stats"
 )
@@ -11,7 +12,7 @@ import (
 // A sheet builds a table whose rows are values of one type.
 type sheet[Row any] struct {
 	report.Table
-	rows   []Row
+	rows   present.Rows[Row]
 	levels []int // the columns that hold a factor's levels
 }
 
@@ -20,15 +21,15 @@ func newSheet[Row any](name, title, caption string, rows []Row) *sheet[Row] {
 }
 
 func (s *sheet[Row]) text(name string, at func(Row) string) {
-	s.Columns = append(s.Columns, report.Text(name, func(i int) string { return at(s.rows[i]) }))
+	s.Columns = append(s.Columns, s.rows.Text(name, at))
 }
 
 func (s *sheet[Row]) number(name string, at func(Row) float64) {
-	s.Columns = append(s.Columns, report.Number(name, func(i int) float64 { return at(s.rows[i]) }))
+	s.Columns = append(s.Columns, s.rows.Number(name, at))
 }
 
 func (s *sheet[Row]) integer(name string, at func(Row) int) {
-	s.Columns = append(s.Columns, report.Integer(name, func(i int) int { return at(s.rows[i]) }))
+	s.Columns = append(s.Columns, s.rows.Integer(name, at))
 }
 
 func (s *sheet[Row]) level(key string, at func(Row) string) {

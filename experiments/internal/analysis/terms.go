@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"harness/experiments/internal/present"
 	"harness/stats"
 )
 
@@ -74,7 +75,7 @@ func (r *Result) usableReplications() (usable [][]int, ok bool) {
 	}
 	if lost > 0 {
 		r.caveats = append(r.caveats, stats.Warning{
-			Code: codeIncomplete, Detail: fmt.Sprintf("the analysis of variance leaves out %s whose replication lacks a value in another cell", counted(lost, "run")),
+			Code: codeIncomplete, Detail: fmt.Sprintf("the analysis of variance leaves out %s whose replication lacks a value in another cell", present.Count(lost, "run")),
 			Remedy: "the pairs use every replication that their two cells have",
 		})
 	}

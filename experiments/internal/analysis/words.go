@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/sim"
 	"harness/stats"
@@ -124,17 +125,6 @@ func list(items []string, conjunction string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func distinct(items []string) []string {
-	return mapped(groupBy(items, strings.Clone), func(same []string) string { return same[0] })
-}
-
 func label(m sim.Metric) string {
 	if m.Label == "" {
 		return m.Name
@@ -151,10 +141,6 @@ func title(m sim.Metric) string {
 	return string(unicode.ToUpper(letter)) + m.Label[size:]
 }
 
-func quantity(x float64, m sim.Metric) string {
-	return strings.TrimSpace(report.Format(x) + " " + m.Unit)
-}
-
 // percent gives a share to two or three digits, and never rounds a part up to the whole.
 func percent(share float64) string {
 	switch size := math.Abs(share); {
@@ -165,7 +151,7 @@ func percent(share float64) string {
 	case size < 0.1:
 		share, _ = strconv.ParseFloat(strconv.FormatFloat(share, 'e', 1, 64), 64)
 	}
-	return report.Format(100*share) + "%"
+	return present.Percent(share)
 }
 
 // span gives the range of some values: "3% to 8%", or one value if the ends read alike.
