@@ -9,6 +9,7 @@ import (
 
 	"harness/experiments/figures"
 	"harness/experiments/internal/design"
+	"harness/experiments/internal/present"
 	"harness/experiments/report"
 	"harness/experiments/runner"
 	"harness/experiments/study"
@@ -228,9 +229,7 @@ func theoryFigure(s *study.Study, loads []cellLoad) []figures.Figure {
 	simulated, predicted := figures.Series{Name: "simulated", Kind: figures.Points}, figures.Series{Name: "theory", Kind: figures.Points}
 	for i, l := range loads {
 		panel.Y.Categories = append(panel.Y.Categories, design.LevelsOf(s, l.cell))
-		simulated.X, simulated.Y = append(simulated.X, l.wait.Mean), append(simulated.Y, float64(i))
-		simulated.XLow, simulated.XHigh = append(simulated.XLow, l.wait.Low), append(simulated.XHigh, l.wait.High)
-		simulated.Hollow = append(simulated.Hollow, l.cell.Overloaded())
+		present.PlotRow(&simulated, i, l.wait, l.cell.Overloaded())
 		predicted.X, predicted.Y = append(predicted.X, l.best().Wait), append(predicted.Y, float64(i))
 		predicted.Hollow = append(predicted.Hollow, !l.best().Exact)
 	}

@@ -74,12 +74,7 @@ func cellLoads(ctx context.Context, d *design.Design, r *runner.Runner) ([]cellL
 			services.merge(o.services)
 			waits = append(waits, o.wait[0])
 		}
-		if c.Config.Antithetic { // a run and its mirror image are one observation
-			for pair := range len(waits) / 2 {
-				waits[pair] = (waits[2*pair] + waits[2*pair+1]) / 2
-			}
-			waits = waits[:max(1, len(waits)/2)]
-		}
+		waits = design.Observations(c, runner.Sample{Values: [][]float64{waits}}, nil, 0)
 		if c.Repeats() {
 			waits = waits[:1]
 		}
