@@ -239,7 +239,7 @@ func methodPanel(shown [][]Reduction, name func(Reduction) string, value func(Re
 
 func WidthPanel(shown [][]Reduction, name func(Reduction) string, unit string) figures.Panel {
 	p := methodPanel(shown, name, func(x Reduction) stats.Interval { return present.WithoutBounds(x.Estimate.HalfWidth()) })
-	p.Title, p.X = "Width of the interval", figures.Axis{Label: strings.TrimSuffix("half-width ("+unit+")", " ()"), Log: true}
+	p.Title, p.X = "Width of the interval", figures.Axis{Label: present.Heading("half-width", unit), Log: true}
 	for i := range p.Series {
 		p.Series[i].XLow, p.Series[i].XHigh = nil, nil
 	}

@@ -67,7 +67,7 @@ func (t *tournament) usedValues(cell int) []float64 {
 func (t *tournament) mean(cell int) float64 { return stats.Mean(t.usedValues(cell)) }
 
 func (t *tournament) quantity(x float64) string {
-	return strings.TrimSpace(report.Format(x) + " " + t.Metrics[t.metric].Unit)
+	return present.WithUnit(x, t.Metrics[t.metric].Unit)
 }
 
 func (t *tournament) metricLabel() string {
@@ -219,13 +219,7 @@ func (t *tournament) selectionTable(order []int) report.Table {
 		report.Text("metric", func(int) string { return t.Metrics[t.metric].Name }),
 		report.Number("mean", func(row int) float64 { return t.mean(order[row]) }),
 		report.Number("sd", func(row int) float64 { return math.Sqrt(stats.Variance(t.usedValues(order[row]))) }),
-		report.Text("warnings", func(row int) string {
-			var codes []string
-			for _, w := range t.doubts(order[row]) {
-				codes = present.AddNew(codes, w.Code)
-			}
-			return strings.Join(codes, ";")
-		}))
+		report.Text("warnings", func(row int) string { return present.WarningCodes(t.doubts(order[row])) }))
 	return table
 }
 

@@ -123,8 +123,8 @@ func (w *sweep) theoryAnswer() (answer []string) {
 		return fmt.Sprintf("%+.1f%% to %+.1f%%", slices.Min(errors), slices.Max(errors))
 	}
 	if len(exact) > 0 {
-		answer = append(answer, fmt.Sprintf("Exact theory lies in the %s%% interval at %d of %s; the simulation differs from it by %s.",
-			report.Format(100*(1-w.Study.Config.Alpha)), inside, present.Count(len(exact), "point"), span(exact)))
+		answer = append(answer, fmt.Sprintf("Exact theory lies in the %s interval at %d of %s; the simulation differs from it by %s.",
+			present.Percent(1-w.Study.Config.Alpha), inside, present.Count(len(exact), "point"), span(exact)))
 	}
 	if len(approximate) > 0 {
 		answer = append(answer, fmt.Sprintf("At %s theory is only an approximation, and the simulation differs from it by %s.", present.Count(len(approximate), "point"), span(approximate)))
