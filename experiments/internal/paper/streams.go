@@ -40,6 +40,7 @@ func (p *reproduction) streams(ctx context.Context) (report.Section, error) {
 	name := func(x crn.Reduction) string { return crn.ReductionName(p.focal.Design, x) }
 
 	const common = 1 // the place of common streams among the methods
+	gain := func(pair int) float64 { return 100 * recipe[pair][common].Narrowing }
 	var joint []stats.Interval
 	for pair, methods := range sound {
 		x := methods[common]
@@ -48,7 +49,7 @@ func (p *reproduction) streams(ctx context.Context) (report.Section, error) {
 		joint = append(joint, narrowingOf(stats.VarianceRatio(a, b, paperAlpha/3)))
 		p.claimOfPolicies(paperClaim{
 			task: 5, id: "crn_" + p.policy(x.A) + "_" + p.policy(x.B), text: "CRN narrows " + name(x), published: "20% to 71%", unit: "%",
-			recipe: present.WithoutBounds(100 * recipe[pair][common].Narrowing), sound: joint[pair], verdict: inRange(joint[pair], 20, 71, claimDiffers),
+			recipe: present.WithoutBounds(gain(pair)), sound: joint[pair], verdict: inRange(joint[pair], 20, 71, claimDiffers),
 			basis: "The sound value is 1 − 1/√(variance ratio). It holds if its joint interval is within the published range.",
 		})
 	}
@@ -59,7 +60,6 @@ func (p *reproduction) streams(ctx context.Context) (report.Section, error) {
 	if joint[1].Mean > joint[0].Mean {
 		rival = 1
 	}
-	gain := func(pair int) float64 { return 100 * recipe[pair][common].Narrowing }
 	p.claimOfPolicies(paperClaim{
 		task: 5, id: "crn_most_sjf_batching", text: "most of all sjf − batching", published: "above 0", unit: "%",
 		recipe: present.WithoutBounds(gain(2) - max(gain(0), gain(1))), sound: above(joint[2], joint[rival]),
