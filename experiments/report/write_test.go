@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"harness/experiments/figures"
+	"harness/sim/settings"
 	"harness/stats"
 	"harness/traces"
 )
@@ -223,7 +224,7 @@ func TestReadRefusesWhatItCannotTrust(t *testing.T) {
 	} {
 		dir := written(t, sampleDocument(), Options{NoReport: true})
 		put(t, dir, c.file, strings.Replace(contents(t, dir)[c.file], c.old, c.new, 1))
-		if _, err := Read(dir); !errors.As(err, new(inputError)) || !strings.Contains(err.Error(), c.want) {
+		if _, err := Read(dir); !errors.As(err, new(*settings.Error)) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want %q", c.file, c.new, err, c.want)
 		}
 	}
@@ -244,7 +245,7 @@ func TestWriteRefusesUnknownFormatsAndForeignFolders(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	put(t, dir, manifestFile, `{"name": "a web app"}`)
-	if err := Write(dir, &Document{}, Options{}); !errors.As(err, new(inputError)) || len(contents(t, dir)) != 1 {
+	if err := Write(dir, &Document{}, Options{}); !errors.As(err, new(*settings.Error)) || len(contents(t, dir)) != 1 {
 		t.Errorf("got %v", err)
 	}
 }
