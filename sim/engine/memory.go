@@ -1,5 +1,7 @@
 package engine
 
+import "harness/sim/internal/splitmix"
+
 const defaultPrefixTokens = 16
 
 // blocksFor returns the blocks that hold that many tokens.
@@ -29,7 +31,7 @@ func (r *rules) appendKeys(keys []uint64, q *Request, n int) []uint64 {
 	hash, covered := uint64(size), 0
 	for block := range n {
 		for ; covered < (block+1)*r.blockSize; covered += size {
-			hash, ids = mix(mix(hash)^ids[0]), ids[1:]
+			hash, ids = splitmix.Next(splitmix.Next(hash)^ids[0]), ids[1:]
 		}
 		keys = append(keys, hash+uint64(block))
 	}
@@ -41,7 +43,7 @@ func (s *sequence) key(block int) uint64 {
 	if block < s.shared {
 		return s.keys[block]
 	}
-	return mix(^s.serial) + uint64(block)
+	return splitmix.Next(^s.serial) + uint64(block)
 }
 
 // lookUp leaves in r.hit the cached leading blocks of a waiting request, and returns how many of them are in the

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"harness/sim"
+	"harness/sim/internal/splitmix"
 )
 
 // A Policy orders the waiting queue: the request of the lowest rank is admitted first, and ties go to the earlier
@@ -64,7 +65,7 @@ func newPredictor(sigma float64, streams sim.Streams) predictor {
 		p.flip, streams.Mirrored = ^uint64(0), false
 	}
 	stream := streams.Open("prediction", "")
-	p.key = mix(math.Float64bits(stream.Uniform()))
+	p.key = splitmix.Next(math.Float64bits(stream.Uniform()))
 	return p
 }
 
@@ -72,14 +73,6 @@ func (p predictor) predict(q *Request) float64 {
 	if p.sigma == 0 {
 		return float64(q.Output)
 	}
-	u := (float64((mix(p.key^mix(uint64(q.ID)))^p.flip)>>12) + 0.5) / (1 << 52)
+	u := (float64((splitmix.Next(p.key^splitmix.Next(uint64(q.ID)))^p.flip)>>12) + 0.5) / (1 << 52)
 	return float64(q.Output) * math.Exp(p.sigma*math.Sqrt2*math.Erfinv(2*u-1))
-}
-
-// mix is the output function of SplitMix64: a bijection in which every bit depends on every bit.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"harness/sim/engine"
+	"harness/sim/internal/splitmix"
 )
 
 // pickerBlock is the tokens in a block of the picker's index, whatever the engine's block size.
@@ -86,19 +87,11 @@ func (p *picker) split(q *engine.Request, blocks int) {
 		if covered == blocks || p.prefix == 0 {
 			return
 		}
-		key = scramble(scramble(key) ^ id)
+		key = splitmix.Next(splitmix.Next(key) ^ id)
 		if through := min((i+1)*size/pickerBlock, blocks); through > covered {
 			p.spans, covered = append(p.spans, span{key, through - covered}), through
 		}
 	}
-}
-
-// scramble is the output function of SplitMix64.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 func (p *picker) index(replicas *View, i int) *prefixIndex {

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"math"
 
+	"harness/sim/internal/splitmix"
 	"harness/sim/settings"
 	"harness/sim/workload/internal/invert"
 )
@@ -122,23 +123,16 @@ func (r *reel) appendIDs(ids []uint64, i int) []uint64 {
 		}
 		for _, id := range r.flow.trace.Prefixes.At(row) {
 			for part := range p.ids {
-				ids = append(ids, id^mix(mix(salt)+uint64(part)))
+				ids = append(ids, id^splitmix.Mix(splitmix.Mix(salt)+uint64(part)))
 			}
 		}
 	case p.groups != nil && int(r.groups[i]) < p.count:
-		opening := mix(mix(p.salt) + uint64(r.groups[i]) + 1)
+		opening := splitmix.Mix(splitmix.Mix(p.salt) + uint64(r.groups[i]) + 1)
 		for part := range p.ids {
-			ids = append(ids, mix(opening+uint64(part)))
+			ids = append(ids, splitmix.Mix(opening+uint64(part)))
 		}
 	}
 	return ids
-}
-
-// mix is the finaliser of SplitMix64: it scatters its argument one to one, and keeps 0.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }
 
 func gcd(a, b int) int {
