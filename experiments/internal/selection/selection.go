@@ -38,14 +38,11 @@ func Run(ctx context.Context, s *study.Study, r *runner.Runner, o Options) (*rep
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	t := &tournament{Design: &design.Design{Study: s}, runner: r}
-	var err error
-	if t.Cells, err = s.Cells(ctx); err != nil {
+	d, err := design.Expand(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	if t.Metrics, err = s.Metrics(t.Cells); err != nil {
-		return nil, err
-	}
+	t := &tournament{Design: d, runner: r}
 	if err := t.configure(o); err != nil {
 		return nil, err
 	}
