@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -134,11 +133,7 @@ func (s Slurm) planPath() string        { return s.path("plan-" + s.planID() + "
 
 func (s Slurm) writeFiles() error {
 	for path, text := range map[string]string{s.planPath(): string(s.planJSON()), s.path("shard.sh"): s.shardScript(), s.path("merge.sh"): s.mergeScript()} {
-		err := atomicfile.Write(path, func(w io.Writer) error {
-			_, err := io.WriteString(w, text)
-			return err
-		})
-		if err != nil {
+		if err := atomicfile.WriteText(path, text); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -52,7 +51,9 @@ func mergedPath(dir string) string { return filepath.Join(dir, journal.Folder, "
 func (p *Plan) identity() string { return journal.KeyOf(fmt.Sprint(p.Study, p.Digest())).String() }
 
 // MarkMerged notes that the tables in dir are those of the plan.
-func (p *Plan) MarkMerged(dir string) error { return writeText(mergedPath(dir), p.identity()) }
+func (p *Plan) MarkMerged(dir string) error {
+	return atomicfile.WriteText(mergedPath(dir), p.identity())
+}
 
 // MarkStored is [Plan.MarkMerged] for the plan that the runner began last, if any.
 func (r *Runner) MarkStored() error {
@@ -68,19 +69,12 @@ func (p *Plan) Merged(dir string) bool {
 	return err == nil && string(mark) == p.identity()
 }
 
-func writeText(path, text string) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
-}
-
 // RunShard puts one shard's runs into the journal. The plan must be that of the cells and metrics, and must have begun.
 func (r *Runner) RunShard(ctx context.Context, p *Plan, cells []*study.Cell, metrics []sim.Metric, shard Shard) error {
 	if r.journal == nil {
 		return errors.New("a shard needs a runner with a folder")
 	}
-	if err := writeText(shard.stampPath(r.options.Dir), p.Digest()); err != nil {
+	if err := atomicfile.WriteText(shard.stampPath(r.options.Dir), p.Digest()); err != nil {
 		return err
 	}
 	b := newBatch(cells, metrics, 0)

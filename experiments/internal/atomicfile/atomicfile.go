@@ -26,6 +26,14 @@ func Write(path string, fill func(io.Writer) error) error {
 	return nil
 }
 
+// WriteText is [Write] for content that is at hand.
+func WriteText(path, text string) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
 const ending = ".partial"
 
 func write(path string, fill func(io.Writer) error) error {
