@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"harness/sim/engine/internal/sketch"
+)
 
 // A cruise is the running requests that emitted a token in the latest batch and have more to go. As long as budget
 // and memory last, each gets one token in every batch, so a step needs only their sums.
@@ -17,12 +21,21 @@ type group struct {
 	tenant int
 	warmup bool
 	count  int
+	gaps   *sketch.Sketch // where; nil for nowhere
 }
 
 func (c *cruise) len() int { return len(c.last) }
 
+// turn moves on to the phase of the next batch.
+func (c *cruise) turn() {
+	if c.phase++; c.phase == len(c.due) {
+		c.phase = 0
+	}
+}
+
 // count adds to the group of a request. Only groups with members are kept.
-func (c *cruise) count(s *sequence, change int) {
+func (r *Replica) count(s *sequence, change int) {
+	c := &r.cruise
 	for i := range c.groups {
 		if g := &c.groups[i]; g.tenant == s.Tenant && g.warmup == s.Warmup {
 			if g.count += change; g.count == 0 {
@@ -32,7 +45,7 @@ func (c *cruise) count(s *sequence, change int) {
 			return
 		}
 	}
-	c.groups = append(c.groups, group{s.Tenant, s.Warmup, change})
+	c.groups = append(c.groups, group{s.Tenant, s.Warmup, change, r.tally.gaps(s)})
 }
 
 // join adds a request that emits a token in the batch just composed.
@@ -44,7 +57,7 @@ func (r *Replica) join(s *sequence) {
 	}
 	c.due[s.due] += 1 + r.spareBlocks
 	c.context += int64(s.computed)
-	c.count(s, 1)
+	r.count(s, 1)
 	c.last.push(float64(r.composed+int64(s.Input+s.Output-s.known)), s)
 }
 
@@ -54,7 +67,7 @@ func (r *Replica) leave(s *sequence) {
 	r.catchUp(s)
 	c.due[s.due] -= 1 + r.spareBlocks
 	c.context -= int64(s.computed)
-	c.count(s, -1)
+	r.count(s, -1)
 	c.last.remove(s)
 }
 

@@ -70,14 +70,15 @@ func (r *Replica) quietSteps() (k int64, steps series) {
 	return k, steps
 }
 
-// jump takes, at once, the quiet steps that end by the limit, and reports whether there were any. It starts and ends
-// with a pass due; under asynchronous scheduling, one batch is in flight at both moments.
+// jump takes, at once, the quiet passes that are due before the limit, and reports whether there were any. It starts
+// with a pass due; under asynchronous scheduling, one batch is in flight then. It ends the same way, or else, if the
+// limit falls within a quiet step, with that step under way.
 func (r *Replica) jump(limit float64) bool {
 	if r.observer.Step != nil || r.async != (r.composed > r.applied) {
 		return false
 	}
-	k, steps := r.quietSteps()
-	if k == 0 {
+	quiet, steps := r.quietSteps()
+	if quiet == 0 {
 		return false
 	}
 	if s := r.incoming.head; s != nil && s.Arrival+r.intake < limit {
@@ -89,14 +90,14 @@ func (r *Replica) jump(limit float64) bool {
 	if r.tally.to < limit && !r.areas.closed {
 		limit = r.tally.to
 	}
-	// Of k batches composed, k-lag end within the jump, after the one that is in flight now.
+	// Of k batches composed, some end within the jump, after the one that is in flight now.
 	lag := r.composed - r.applied
 	span := r.tick(limit) - r.lastEnd
 	if span < 0 {
 		return false
 	}
-	k = steps.within(span, k-lag) + lag
-	now := r.lastEnd + steps.sum(k-lag)
+	ended := steps.within(span, quiet-lag)
+	k, now := ended+lag, r.lastEnd+steps.sum(ended)
 	at := r.moment(now)
 	if k == 0 || at > limit {
 		return false
@@ -105,15 +106,20 @@ func (r *Replica) jump(limit float64) bool {
 	c := &r.cruise
 	n := int64(c.len())
 	if lag > 0 {
-		r.pool.Take(c.due[c.phase])
-		if c.phase++; c.phase == r.period {
-			c.phase = 0
-		}
+		r.allocateOnce()
 		b := r.batch(r.composed)
 		r.apply(b, r.moment(b.end))
 	}
-	r.allocateAlong(steps, k-lag)
-	r.tally.cruised(c.groups, steps.first, steps.growth, k)
+	r.allocateAlong(steps, ended)
+	if k < quiet && at < limit {
+		r.allocateOnce()
+		k, r.state = k+1, executing
+	}
+	for _, g := range c.groups {
+		if g.gaps != nil {
+			g.gaps.AddSeries(steps.first, steps.growth, k, int64(g.count))
+		}
+	}
 	c.context += k * n
 	r.cover(int(n), int(n), c.context)
 	r.sway(k)
@@ -121,50 +127,13 @@ func (r *Replica) jump(limit float64) bool {
 		r.counters.PrefixQueries += k * r.refusal.queries
 		r.counters.PrefixHits += k * r.refusal.hits
 	}
-	r.counters.OutputTokens += (k - lag) * n
-	r.composed, r.applied, r.overlapped = r.composed+k, r.applied+k-lag, lag > 0
+	r.counters.OutputTokens += ended * n
+	for j := ended + 1; j <= k; j++ { // those left in flight
+		b := r.batch(r.composed + j)
+		b.end, b.tokens, b.firsts, b.finishers = r.lastEnd+steps.sum(j), int(n), b.firsts[:0], b.finishers[:0]
+	}
+	r.composed, r.applied, r.overlapped = r.composed+k, r.applied+ended, lag > 0
 	r.lastEnd += steps.sum(k)
 	r.now, r.at, r.mark = now, at, now
-	b := r.batch(r.composed)
-	b.end, b.tokens, b.firsts, b.finishers = r.lastEnd, int(n), b.firsts[:0], b.finishers[:0]
 	return true
-}
-
-// allocateAlong takes the cruise's blocks for k passes, each followed by one step of the series, and adds those steps
-// to the integrals. With u(j) blocks in use during step j, the area is first·Σu(j) + growth·Σj·u(j).
-func (r *Replica) allocateAlong(steps series, k int64) {
-	c := &r.cruise
-	n, size := int64(c.len()*(1+r.spareBlocks)), int64(r.period)
-	before := int64(r.blocks - r.pool.Free())
-	used, phase := before, c.phase
-	var plain, weighted int64
-	due := c.due
-	walk := func(from, to int64) {
-		for j := from; j < to; j++ {
-			used += int64(due[phase])
-			plain, weighted = plain+used, weighted+j*used
-			phase++
-			phase &= (phase - len(due)) >> 63 // wraps to 0 without a branch that would be mispredicted
-		}
-	}
-	if k < 2*size {
-		walk(0, k)
-	} else {
-		// u(j+size) = u(j) + n, so the sums of one period give those of m.
-		walk(0, size)
-		m := k / size
-		m1, m2 := m*(m-1)/2, m*(m-1)*(2*m-1)/6
-		weighted = m*weighted + m1*(size*plain+n*size*(size-1)/2) + m2*n*size*size
-		plain, used = m*plain+m1*n*size, before+m*n
-		walk(m*size, k)
-	}
-	c.phase = phase
-	r.pool.Take(int(used - before))
-	if r.measuring {
-		a := r.areas
-		a.busy.add(steps.sum(k), 1)
-		a.running.add(steps.sum(k), int64(c.len()))
-		a.blocks.add(steps.first, plain)
-		a.blocks.add(steps.growth, weighted)
-	}
 }

@@ -57,6 +57,17 @@ func (a entry) before(b entry) bool {
 	return a.key < b.key || a.key == b.key && a.s.serial < b.s.serial
 }
 
+// earlier returns 0 if a comes first and 1 if b does. That is a toss-up, so only a tie, which is rare, takes a branch.
+func earlier(a, b entry) (which int) {
+	if b.key < a.key {
+		which = 1
+	}
+	if a.key == b.key && b.s.serial < a.s.serial {
+		return 1
+	}
+	return which
+}
+
 func (h *heap) push(key float64, s *sequence) {
 	*h = append(*h, entry{})
 	h.rise(len(*h)-1, entry{key, s})
@@ -71,8 +82,8 @@ func (h *heap) remove(s *sequence) {
 		return
 	}
 	for child := 2*i + 1; child < n; child = 2*i + 1 {
-		if child+1 < n && rest[child+1].before(rest[child]) {
-			child++
+		if child+1 < n {
+			child += earlier(rest[child], rest[child+1])
 		}
 		rest[i] = rest[child]
 		rest[i].s.heapIndex, i = i, child

@@ -150,8 +150,8 @@ func (r *Replica) Advance(t float64) {
 				return
 			}
 			if r.takeIn(); r.jump(t) {
-				if !(r.at < t) {
-					return
+				if r.state == executing || !(r.at < t) {
+					continue
 				}
 				r.takeIn()
 			}

@@ -31,7 +31,11 @@ func (r *Replica) takeIn() {
 // pass runs the scheduler once, and decides what the replica does next.
 func (r *Replica) pass() {
 	r.budget, r.granted, r.refusal.lasts = r.maxTokens, r.granted[:0], false
-	r.compose(r)
+	if due := r.cruise.due[r.cruise.phase]; len(r.active)+r.waiting.len() == 0 && due <= r.pool.Free() {
+		r.pool.Take(due) // every scheduler would serve the cruise, and nothing else
+	} else {
+		r.compose(r)
+	}
 	if len(r.granted)+len(r.victims) > 0 {
 		r.refusal.lasts = false
 		for _, s := range r.victims {
@@ -98,10 +102,12 @@ func (r *Replica) launch() {
 	r.lastEnd = b.end
 
 	c.context += int64(c.len())
-	if c.phase++; c.phase == r.period {
-		c.phase = 0
+	c.turn()
+	for _, g := range c.groups {
+		if g.gaps != nil {
+			g.gaps.Add(length, int64(g.count))
+		}
 	}
-	r.tally.cruised(c.groups, length, 0, 1)
 	for c.len() > 0 && c.last[0].key == float64(r.composed) {
 		s := c.last[0].s
 		r.leave(s)

@@ -93,8 +93,12 @@ func (t *Tally) tenant(i int) *tenantTally {
 	return &t.tenants[i]
 }
 
-func (t *Tally) gaps(tenant int) *sketch.Sketch {
-	own := t.tenant(tenant)
+// gaps returns where a request's token gaps are recorded, or nil if they are not.
+func (t *Tally) gaps(s *sequence) *sketch.Sketch {
+	if !t.withGaps || s.Warmup {
+		return nil
+	}
+	own := t.tenant(s.Tenant)
 	if own.gaps == nil {
 		own.gaps = new(sketch.Sketch)
 	}
@@ -111,24 +115,8 @@ func (t *Tally) admitted(s *sequence) {
 
 // gap records the wait of one request for one token.
 func (t *Tally) gap(s *sequence, ticks int64) {
-	if t.withGaps && !s.Warmup {
-		t.gaps(s.Tenant).Add(ticks, 1)
-	}
-}
-
-// cruised records the token gaps of k steps whose lengths are a series.
-func (t *Tally) cruised(groups []group, first, growth, k int64) {
-	if !t.withGaps {
-		return
-	}
-	for _, g := range groups {
-		switch {
-		case g.warmup:
-		case k == 1:
-			t.gaps(g.tenant).Add(first, int64(g.count))
-		default:
-			t.gaps(g.tenant).AddSeries(first, growth, k, int64(g.count))
-		}
+	if gaps := t.gaps(s); gaps != nil {
+		gaps.Add(ticks, 1)
 	}
 }
 
