@@ -27,6 +27,7 @@ type rowReader struct {
 	notations [fieldCount]textfile.Notation
 	units     [fieldCount]unit
 	order     dates.Order
+	basic     bool // no row can have more than a time, lengths, a model and a log type
 	request   request
 	tokens    []uint64
 	err       error
@@ -119,6 +120,10 @@ func (l *loader) newRowReader(table cells.Reader) (*rowReader, error) {
 		r.units[f] = cmp.Or(unitInName(b.found[f].Name), unitNamed("s"))
 	}
 	r.findNotations()
+	_, r.basic = table.(*csvTable) // in JSON, a key may first appear in any row
+	for f := range fieldCount {
+		r.basic = r.basic && (!b.has(f) || slices.Contains([]field{arrival, input, output, model, logType}, f))
+	}
 	if s, ok := table.(sampler); ok && b.has(arrival) {
 		for _, cell := range s.Sample(b.found[arrival].Index) {
 			if _, r.order, _ = dates.Parse([]byte(cell), r.order); r.order != dates.Unknown {
@@ -150,6 +155,10 @@ func (r *rowReader) parse() (kind string) {
 	q := &r.request
 	q.arrival, kind = r.arrivalTime()
 	q.input, q.output = r.count(input), r.count(output)
+	if r.basic {
+		q.model, q.logType, q.ttft, q.e2e = r.label(model), r.label(logType), math.NaN(), math.NaN()
+		return kind
+	}
 	q.tenant, q.conversation, q.model, q.logType = r.label(tenant), r.label(conversation), r.label(model), r.label(logType)
 	if q.hasPriority = r.given(priority); q.hasPriority {
 		q.priority = r.whole(priority)

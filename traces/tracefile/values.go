@@ -68,7 +68,24 @@ func (r *rowReader) whole(f field) int32 {
 	return 0
 }
 
+// digits reads a cell of one to nine digits, as nearly every count is written.
+func digits(v *cells.Value) (n int32, ok bool) {
+	if v.Kind != cells.Text || len(v.Text) == 0 || len(v.Text) > 9 {
+		return 0, false
+	}
+	for _, c := range v.Text {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int32(c-'0')
+	}
+	return n, true
+}
+
 func (r *rowReader) count(f field) int32 {
+	if n, ok := digits(&r.values[f]); ok {
+		return n
+	}
 	n := r.whole(f)
 	if n < 0 {
 		r.fail(f, "%d is negative; mend the row or remove it", n)
