@@ -77,6 +77,9 @@ func (r *Replica) jump(limit float64) bool {
 	if r.observer.Step != nil || r.async != (r.composed > r.applied) {
 		return false
 	}
+	if r.observer.FirstToken != nil && r.async && len(r.batch(r.composed).firsts) > 0 {
+		return false // the call may submit a request, which the next pass must see
+	}
 	quiet, steps := r.quietSteps()
 	if quiet == 0 {
 		return false
