@@ -53,9 +53,7 @@ type entry struct {
 	s   *sequence
 }
 
-func (a entry) before(b entry) bool {
-	return a.key < b.key || a.key == b.key && a.s.serial < b.s.serial
-}
+func (a entry) before(b entry) bool { return earlier(b, a) == 1 }
 
 // earlier returns 0 if a comes first and 1 if b does. That is a toss-up, so only a tie, which is rare, takes a branch.
 func earlier(a, b entry) (which int) {

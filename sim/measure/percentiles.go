@@ -57,7 +57,7 @@ func (s *selector) percentiles(durations []float64) (result [3]float64) {
 				placed = rank + 1
 			}
 			if rank == placed {
-				neighbours[i] = least(durations[placed:])
+				neighbours[i] = slices.Min(durations[placed:])
 			} else if rank >= 0 {
 				neighbours[i] = durations[rank]
 			}
@@ -106,7 +106,7 @@ func place(values []float64, rank int) {
 		a, b, c := values[0], values[len(values)/2], values[len(values)-1]
 		pivot := max(min(a, b), min(max(a, b), c))
 		if rank == 0 {
-			pivot = least(values)
+			pivot = slices.Min(values)
 		}
 		below := partition(values, pivot)
 		if rank < below {
@@ -122,17 +122,6 @@ func place(values []float64, rank int) {
 		values, rank = values[below:], rank-below
 	}
 	slices.Sort(values)
-}
-
-// least is slices.Min without its care for NaN, which makes each comparison wait for the one before.
-func least(values []float64) float64 {
-	smallest := values[0]
-	for _, v := range values {
-		if v < smallest {
-			smallest = v
-		}
-	}
-	return smallest
 }
 
 // partition moves the values below the pivot to the front and counts them. It swaps every value, which is cheaper
